@@ -259,7 +259,7 @@ def test_a_frame_that_trips_a_fault_costs_only_itself(rig):
 def test_a_part_that_dies_ends_the_service_and_the_restart_loses_nothing(rig):
     need_mosquitto()
     source = """
-        from radiofix_gateway.receipts import Receipts
+        from radiofix_gateway.delivery.receipts import Receipts
         def owe(*_):
             raise MemoryError
         Receipts.owe = owe

@@ -117,5 +117,5 @@ def test_a_site_without_an_origin_says_so(rig):
 def test_aiohttp_is_loaded_only_for_http(rig):
     service = rig.service("--serial", rig.plug().path, env={"PYTHONPROFILEIMPORTTIME": "1"})
 
-    assert "radiofix_gateway.service" in service.log
+    assert "radiofix_gateway.service.wiring" in service.log
     assert " aiohttp\n" not in service.log

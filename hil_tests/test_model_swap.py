@@ -15,8 +15,8 @@ from hil_tests.harness.models import model_id, variant
 from hil_tests.harness.phone import ask
 from hil_tests.harness.processes import PATIENCE, radiofix, wait_for
 from hil_tests.harness.traffic import RECORDINGS, counters, errors, frame, read_lines
+from radiofix_edge.files.recording import MqttEvent, RecordingWriter
 from radiofix_edge.model import Model, pack_model
-from radiofix_edge.recording import MqttEvent, RecordingWriter
 
 TOKEN = "correct-horse-battery"
 QUICKLY = "--model-poll", 0.1
@@ -136,14 +136,14 @@ def test_a_bad_file_is_reported_and_the_old_model_carries_on(rig, broker, observ
     unfit = pack_model(data[: data.index(b"PK\3\4", len(data) // 2)], model.manifest, few_anchors)
     service = rig.service("--mqtt", broker.url, *QUICKLY, model=path)
 
-    for content, report in ((data[: len(data) // 2], "cut short"), (unfit, "fails on a trial frame")):
+    for content, report in ((data[: len(data) // 2], "cut short"), (unfit, "fails on a test frame")):
         path.write_bytes(content)
         service.wait_for_log(report)
         assert answering_model(observer) == model_id(rig.model)
 
     service.kill()
     service.start()
-    assert "trial frame" in observer.status(state="online", frames=0)["model_problem"]
+    assert "test frame" in observer.status(state="online", frames=0)["model_problem"]
     assert answering_model(observer) == model_id(rig.model)
 
     path.write_bytes(data)

@@ -11,10 +11,10 @@ from click.testing import CliRunner
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from radiofix_edge.cli import main
+from radiofix.cli import main
 from radiofix_edge.files.options import ReadOptions
 from radiofix_edge.files.reader import read_frames
-from radiofix_edge.recording import MqttEvent, RecordingWriter, SerialEvent
+from radiofix_edge.files.recording import MqttEvent, RecordingWriter, SerialEvent
 
 FRAMES = [
     {"device": "cart", "counter": n, "readings": [{"receiver": "gw", "rssi": -90 - n}]} for n in range(3)

@@ -1,4 +1,4 @@
-"""What scripts/fuzz has found, each cut down to its cause."""
+"""What scripts/measure/fuzz has found, each cut down to its cause."""
 
 import io
 import json
@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 
-from radiofix_edge.cli import main
+from radiofix.cli import main
 from radiofix_edge.mdot.box import read_survey_row
 from radiofix_edge.model import Model, pack_model
 from radiofix_edge.zones.polygons import Polygons

@@ -8,8 +8,8 @@ from xml.etree import ElementTree
 import pytest
 from click.testing import CliRunner
 
+from radiofix.cli import main
 from radiofix_edge.answer import Position
-from radiofix_edge.cli import main
 from radiofix_edge.errors import SettingsError
 from radiofix_edge.outputs.geojson import feature
 from radiofix_edge.outputs.writers import WRITERS, Layout
@@ -120,7 +120,7 @@ def test_bad_zone_flags(locate, frames, flags, cause):
 
 @pytest.mark.timeout(120, func_only=True)
 def test_a_slow_pipe_is_answered_line_by_line(yard_model, frames):
-    command = [sys.executable, "-m", "radiofix_edge", "locate", yard_model, "-"]
+    command = [sys.executable, "-m", "radiofix", "locate", yard_model, "-"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
         for frame in frames[:3]:
             print(json.dumps(frame), file=process.stdin, flush=True)

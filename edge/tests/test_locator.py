@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from radiofix_edge import devices, locator
+from radiofix_edge import locator
 from radiofix_edge.answer import NoFix, Position
 from radiofix_edge.files.options import ReadOptions
 from radiofix_edge.files.reader import read_frames
 from radiofix_edge.frame import Frame, Reading
-from radiofix_edge.locator import Locator
+from radiofix_edge.locator import Locator, devices
 from radiofix_edge.model import Model
-from radiofix_training.scoring import score
+from radiofix_training.evaluation.scores import score
 
 
 @pytest.fixture(scope="module")
@@ -59,8 +59,8 @@ def test_answers_do_not_depend_on_batches_even_while_offsets_change(model, frame
 
 def test_a_quiet_devices_offset_is_learned(model, frames):
     frames = with_readings(frames, weaker)
-    assert np.median([sighting.offset for sighting in Locator(model).sight(frames)[-60:]]) <= -3
-    assert not any(sighting.offset for sighting in Locator(model, tracking=False).sight(frames))
+    assert np.median([fix.offset for fix in Locator(model).fixes(frames)[-60:]]) <= -3
+    assert not any(fix.offset for fix in Locator(model, tracking=False).fixes(frames))
 
 
 def test_truth_counter_clock_and_device_do_not_move_an_untracked_fix(model, frames):

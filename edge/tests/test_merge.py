@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from radiofix_edge import merge
 from radiofix_edge.frame import Frame, Reading
-from radiofix_edge.merge import DOT_WAIT, Merged, Merger
+from radiofix_edge.intake import merge
+from radiofix_edge.intake.merge import DOT_WAIT, Merged, Merger
 from radiofix_edge.messages.uplink import Packet, Uplink
 
 DEVICE, ADDRESS = "0080000000aa0001", "26011f5a"

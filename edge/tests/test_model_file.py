@@ -51,7 +51,7 @@ def test_a_newer_format_asks_for_an_upgrade(yard_model, monkeypatch):
 def test_a_stored_model_of_format_1_still_gives_its_answers():
     """The model is of a simulated site. It stands for users' files, so never make it again."""
     command = ["locate", STORED / "model-1.tflite", STORED / "model-1.frames.jsonl"]
-    output = subprocess.check_output([sys.executable, "-m", "radiofix_edge", *command], text=True)
+    output = subprocess.check_output([sys.executable, "-m", "radiofix", *command], text=True)
     expected = (STORED / "model-1.answers.jsonl").read_text()
     for line, wanted in zip(output.splitlines(), expected.splitlines(), strict=True):
         answer, wanted = json.loads(line), json.loads(wanted)

@@ -3,10 +3,10 @@ import pytest
 from scipy.optimize import minimize
 from scipy.special import softmax
 
-from radiofix_edge.features import Features
 from radiofix_edge.frame import Frame, Reading
-from radiofix_edge.manifest import Inputs, Receiver, Scale
-from radiofix_edge.posterior import decode_scores
+from radiofix_edge.model.features import Features
+from radiofix_edge.model.manifest import Inputs, Receiver, Scale
+from radiofix_edge.model.posterior import decode_scores
 
 
 def line_of_anchors(count):

@@ -3,7 +3,13 @@ import io
 import pytest
 
 from radiofix_edge.errors import InputError
-from radiofix_edge.recording import MqttEvent, RecordingWriter, SerialEvent, is_recording, read_recording
+from radiofix_edge.files.recording import (
+    MqttEvent,
+    RecordingWriter,
+    SerialEvent,
+    is_recording,
+    read_recording,
+)
 
 EVENTS = [
     SerialEvent(1799834400.125, "/dev/ttyACM0", bytes(range(256))),

@@ -297,7 +297,7 @@ def test_the_empty_rows_above_a_stray_cell_are_not_converted(read, tmp_path, mon
     book.active["B5000"] = " "
     book.save(path := tmp_path / "book.xlsx")
     monkeypatch.setattr(
-        "radiofix_edge.files.workbook._text", lambda cell: converted.append(cell) or str(cell)
+        "radiofix_edge.files.tables.workbook._text", lambda cell: converted.append(cell) or str(cell)
     )
 
     assert levels(read(path.read_bytes())) == [{"north": -90, "south": -80}]

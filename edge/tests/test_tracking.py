@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from radiofix_edge.manifest import Motion
-from radiofix_edge.offsets import Offset
-from radiofix_edge.tracking import Estimate, Track
+from radiofix_edge.locator.offsets import Offset
+from radiofix_edge.locator.tracking import Estimate, Track
+from radiofix_edge.model.manifest import Motion
 
 WALKING = Motion(speed=0.7, heading_time=7, noise_share=0.45, noise_floor=1, lead=0.5, gate=4)
 SIGMA = 2.0

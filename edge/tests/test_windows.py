@@ -1,8 +1,8 @@
 import pytest
 
 from radiofix_edge.frame import Frame, Reading
-from radiofix_edge.manifest import Window
-from radiofix_edge.windows import advance
+from radiofix_edge.locator.windows import advance
+from radiofix_edge.model.manifest import Window
 
 
 def windows_at(times, frames=3):

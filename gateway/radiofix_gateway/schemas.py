@@ -9,7 +9,7 @@ import msgspec
 
 from radiofix_edge import answer
 from radiofix_edge.zones.events import PresenceEvent, ZoneEvent
-from radiofix_gateway.consumers.home_assistant import Inside
+from radiofix_gateway.outlets.home_assistant import Inside
 from radiofix_gateway.status import LastWill, Status
 
 

@@ -14,7 +14,7 @@ import msgspec
 from msgspec import Meta
 
 from radiofix_edge.errors import SettingsError
-from radiofix_edge.merge import DEFAULT_WINDOW
+from radiofix_edge.intake.merge import DEFAULT_WINDOW
 
 USERNAME_VARIABLE = "RADIOFIX_MQTT_USERNAME"
 PASSWORD_VARIABLE = "RADIOFIX_MQTT_PASSWORD"

@@ -4,7 +4,7 @@ import pytest
 from click.testing import CliRunner
 
 from hil_tests.harness.postgres import db, postgres  # noqa: F401
-from radiofix_edge.cli import main
+from radiofix.cli import main
 
 
 @pytest.fixture

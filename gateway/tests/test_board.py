@@ -6,7 +6,7 @@ import pytest
 from radiofix_edge.answer import Answer, Belief, NoFix, Position
 from radiofix_edge.frame import Frame, Reading
 from radiofix_edge.site import Site
-from radiofix_gateway.publishers import Located
+from radiofix_gateway.outlets.answers import Located
 from radiofix_gateway.web.map.board import MAX_DEVICES, MAX_NO_FIXES, MAX_RECEIVERS, TRAIL_POINTS, Board
 from radiofix_gateway.web.map.view import view_of
 

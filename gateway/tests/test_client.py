@@ -8,10 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from paho.mqtt.client import CallbackAPIVersion, Client
 
-from radiofix_gateway.mqtt import packets
-from radiofix_gateway.mqtt.client import BufferedClient
-from radiofix_gateway.mqtt.packets import Incoming, PacketReader, puback_packet, publish_packet
-from radiofix_gateway.mqtt.topics import Message
+from radiofix_gateway.sources.mqtt import packets
+from radiofix_gateway.sources.mqtt.client import BufferedClient
+from radiofix_gateway.sources.mqtt.packets import Incoming, PacketReader, puback_packet, publish_packet
+from radiofix_gateway.sources.mqtt.topics import Message
 
 CONNACK, PINGREQ = b"\x20\x02\0\0", b"\xc0\0"
 KEEPALIVE = 30

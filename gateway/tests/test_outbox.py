@@ -7,10 +7,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from radiofix_gateway.counters import Counters
-from radiofix_gateway.mqtt import outbox as outbox_module
-from radiofix_gateway.mqtt.outbox import Outbox
-from radiofix_gateway.mqtt.topics import Message
-from radiofix_gateway.spool import Spool
+from radiofix_gateway.delivery import outbox as outbox_module
+from radiofix_gateway.delivery.database import Spool
+from radiofix_gateway.delivery.outbox import Outbox
+from radiofix_gateway.sources.mqtt.topics import Message
 
 
 class Wire:

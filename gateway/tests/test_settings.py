@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
-from radiofix_edge.cli import main
+from radiofix.cli import main
 from radiofix_edge.errors import SettingsError
 from radiofix_gateway.settings import load_settings
 

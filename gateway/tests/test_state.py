@@ -1,17 +1,17 @@
 import pytest
 
 from radiofix_edge.errors import RadiofixError
+from radiofix_gateway.service.state import StateFolder, open_state
 from radiofix_gateway.settings import BrokerSettings, Settings
-from radiofix_gateway.state import StateFolder, open_state
 
 
 def test_a_set_up_finds_its_name_again_and_others_get_their_own(tmp_path, monkeypatch):
     monkeypatch.setenv("STATE_DIRECTORY", str(tmp_path))
     north, south = (Settings(mqtt=(BrokerSettings(host),)) for host in ("north", "south"))
-    first, twin = open_state(north, None), open_state(north, None)
+    first, second = open_state(north, None), open_state(north, None)
     first.close()
 
-    assert len({first.name, twin.name, open_state(south, None).name}) == 3
+    assert len({first.name, second.name, open_state(south, None).name}) == 3
     assert open_state(north, None).name == first.name
 
 

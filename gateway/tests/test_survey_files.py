@@ -9,9 +9,9 @@ from pathlib import Path
 
 import pytest
 
-from radiofix_edge.files.numbered_table import write_numbered_table
 from radiofix_edge.files.options import ReadOptions
 from radiofix_edge.files.reader import read_frames
+from radiofix_edge.files.tables.numbered_table import write_numbered_table
 from radiofix_edge.frame import NETWORKS, Frame, Reading, Truth
 from radiofix_edge.messages.frame_json import encode_frame
 from radiofix_gateway.survey.rows import identity

@@ -54,7 +54,7 @@ class Broker(Process):
             (folder / "mosquitto.conf").write_text("\n".join(lines) + "\n")
             command = [MOSQUITTO, "-c", folder / "mosquitto.conf"]
         else:
-            command = [sys.executable, "-m", "radiofix_gateway.embedded_broker", self.port]
+            command = [sys.executable, "-m", "radiofix_gateway.demo.broker", self.port]
         super().__init__(command, folder / "log")
 
     def start(self):

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from paho.mqtt.client import CallbackAPIVersion, Client
 
 from hil_tests.harness.processes import PATIENCE, wait_for
-from radiofix_gateway.mqtt.client import Credentials, no_delay
 from radiofix_gateway.settings import BrokerSettings
+from radiofix_gateway.sources.mqtt.client import Credentials, no_delay
 
 
 class Heard(NamedTuple):

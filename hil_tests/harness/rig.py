@@ -9,7 +9,7 @@ import pytest
 from hil_tests.harness.brokers import MOSQUITTO, REAL_PARTS_REQUIRED, Broker
 from hil_tests.harness.observer import Observer
 from hil_tests.harness.processes import RADIOFIX, Process
-from radiofix_gateway.pseudo_terminal import PseudoTerminal
+from radiofix_gateway.sources.pseudo_terminal import PseudoTerminal
 
 
 def need_mosquitto():

@@ -4,8 +4,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from radiofix_edge.files.recording import RecordingWriter
 from radiofix_edge.messages.frame_json import encode_frame
-from radiofix_edge.recording import RecordingWriter
 from radiofix_training.simulator.traffic import simulate_site
 from radiofix_training.simulator.wire import recorded_events
 

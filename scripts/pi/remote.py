@@ -13,7 +13,7 @@ from pi import bundle
 from pi.platforms import InstallError
 
 # Named one by one, so that surveys and secrets in the checkout stay at home.
-_SOURCES = ("edge/radiofix_edge", "gateway/radiofix_gateway", "training/radiofix_training")
+_SOURCES = ("radiofix", "edge/radiofix_edge", "gateway/radiofix_gateway", "training/radiofix_training")
 _PROJECT = ("pyproject.toml", "constraints.txt", "README.md", "LICENSE")
 
 

@@ -25,7 +25,7 @@ UNIT = Path("/etc/systemd/system/radiofix.service")
 
 _EXTRAS = "extras.txt"
 _LOADS = (
-    "import importlib, radiofix_edge.runtime as runtime, radiofix_gateway.web.routes, "
+    "import importlib, radiofix_edge.model.runtime as runtime, radiofix_gateway.web.routes, "
     "radiofix_gateway.survey.collector; importlib.import_module(runtime.runtime_name() + '.interpreter')"
 )
 

@@ -5,7 +5,7 @@ import os
 from importlib import import_module
 
 from radiofix_edge.errors import needs_extra
-from radiofix_edge.quiet import native_notes_hidden
+from radiofix_edge.model.quiet import native_notes_hidden
 
 
 def load_tensorflow() -> None:

@@ -1,4 +1,4 @@
-"""From the groundwork to the bytes of a model file, the same way for every method."""
+"""From the dataset to the bytes of a model file, the same way for every method."""
 
 import copy
 
@@ -6,31 +6,31 @@ import keras
 import tensorflow as tf
 from msgspec.structs import replace
 
-from radiofix_edge.manifest import Manifest, Validation
 from radiofix_edge.model import Model, pack_model
-from radiofix_training.calibration import Trials, calibrate
-from radiofix_training.export import export_int8
-from radiofix_training.groundwork import Groundwork
-from radiofix_training.loop import Candidate, Method
+from radiofix_edge.model.manifest import Manifest, Validation
+from radiofix_training.data.dataset import Dataset
+from radiofix_training.distances import error_statistics
+from radiofix_training.export.calibration import FoldModels, calibrate
+from radiofix_training.export.quantising import export_int8
+from radiofix_training.methods.loop import Candidate, Method
 from radiofix_training.progress import Progress, share_of
-from radiofix_training.scoring import error_statistics
 
 _FITTING = 0.85  # the share of the job
 _INT8_PRICE = 1.01  # the most that 8-bit activations may add to the mean error
 
 
-def train_model(ground: Groundwork, method: Method, speed: float | None, progress: Progress) -> bytes:
-    """The radii and the errors come from quantised twins that were fitted without the frames they locate."""
-    start_afresh(ground.seed)
-    candidates, final = method(ground, share_of(progress, _FITTING))
+def train_model(dataset: Dataset, method: Method, speed: float | None, progress: Progress) -> bytes:
+    """The radii and the errors come from int8 fold models, which never saw the frames that they locate."""
+    start_afresh(dataset.seed)
+    candidates, final = method(dataset, share_of(progress, _FITTING))
 
-    twins, wide = quantise_twins(ground, candidates)
-    trials = Trials(ground, twins)
+    fold_models, wide = quantise_folds(dataset, candidates)
+    folds = FoldModels(dataset, fold_models)
     progress((1 - _FITTING) / 2)
-    manifest, tracked_mean = calibrate(ground, trials, final.manifest, speed)
-    errors = error_statistics(trials.errors(trials.sight(manifest)))
-    float_mean = _float_error(ground, twins, candidates, manifest)
-    validation = Validation(ground.split.description, errors, float_mean, tracked_mean)
+    manifest, tracked_mean = calibrate(dataset, folds, final.manifest, speed)
+    errors = error_statistics(folds.errors(folds.fixes(manifest)))
+    float_mean = _float_error(dataset, fold_models, candidates, manifest)
+    validation = Validation(dataset.split.description, errors, float_mean, tracked_mean)
     data = quantised(final._replace(manifest=replace(manifest, validation=validation)), wide).data
     progress((1 - _FITTING) / 2)
     return data
@@ -42,15 +42,15 @@ def start_afresh(seed: int) -> None:
     tf.config.experimental.enable_op_determinism()
 
 
-def quantise_twins(ground: Groundwork, candidates: list[Candidate]) -> tuple[list[Model], bool]:
+def quantise_folds(dataset: Dataset, candidates: list[Candidate]) -> tuple[list[Model], bool]:
     """Also says whether their activations need 16 bits, as a point does where it is fine beside the site."""
-    twins = [quantised(candidate, wide=False) for candidate in candidates]
+    fold_models = [quantised(candidate, wide=False) for candidate in candidates]
     manifest = candidates[0].manifest
     if manifest.output == "scores":
-        return twins, False
-    float_mean = _float_error(ground, twins, candidates, manifest)
-    if Trials(ground, twins).mean_error(manifest) <= float_mean * _INT8_PRICE:
-        return twins, False
+        return fold_models, False
+    float_mean = _float_error(dataset, fold_models, candidates, manifest)
+    if _mean_error(dataset, fold_models, manifest) <= float_mean * _INT8_PRICE:
+        return fold_models, False
     return [quantised(candidate, wide=True) for candidate in candidates], True
 
 
@@ -61,9 +61,14 @@ def before_quantisation(model: Model, candidate: Candidate) -> Model:
 
 
 def _float_error(
-    ground: Groundwork, twins: list[Model], candidates: list[Candidate], manifest: Manifest
+    dataset: Dataset, fold_models: list[Model], candidates: list[Candidate], manifest: Manifest
 ) -> float:
-    return Trials(ground, list(map(before_quantisation, twins, candidates))).mean_error(manifest)
+    return _mean_error(dataset, list(map(before_quantisation, fold_models, candidates)), manifest)
+
+
+def _mean_error(dataset: Dataset, fold_models: list[Model], manifest: Manifest) -> float:
+    folds = FoldModels(dataset, fold_models)
+    return folds.mean_error(folds.fixes(manifest))
 
 
 def quantised(candidate: Candidate, wide: bool) -> Model:

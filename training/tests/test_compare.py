@@ -5,12 +5,12 @@ import pytest
 from click.testing import CliRunner
 from sklearn.neighbors import KNeighborsRegressor
 
-from radiofix_edge.cli import main
+from radiofix.cli import main
 from radiofix_edge.frame import Frame, Reading, Truth
-from radiofix_training.compare.split import hold_out
-from radiofix_training.peers import Knn
+from radiofix_training.data.survey import make_survey
+from radiofix_training.evaluation.baselines import Knn
+from radiofix_training.evaluation.compare.split import hold_out
 from radiofix_training.simulator.traffic import simulate_site
-from radiofix_training.survey import make_survey
 
 
 def compare(*arguments):

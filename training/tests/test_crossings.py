@@ -1,7 +1,7 @@
 import pytest
 
-from radiofix_training.crossings import ZoneTally
-from radiofix_training.zone_scoring import zone_figures
+from radiofix_training.evaluation.crossings import ZoneTally
+from radiofix_training.evaluation.zones import zone_figures
 
 
 def figures(truth, reported, pace=2):

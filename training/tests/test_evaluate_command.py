@@ -10,16 +10,16 @@ import pytest
 from click.testing import CliRunner
 from msgspec.structs import replace
 
-from radiofix_edge.cli import main
+from radiofix.cli import main
 from radiofix_edge.files.options import ReadOptions
 from radiofix_edge.files.reader import read_frames
 from radiofix_edge.frame import Truth
 from radiofix_edge.locator import Locator
 from radiofix_edge.model import Model, pack_model
 from radiofix_edge.site import great_circle
-from radiofix_training.evaluation import score_stream
-from radiofix_training.report.places import pool_errors
-from radiofix_training.report.worth import receiver_worths
+from radiofix_training.evaluation.figures import score_stream
+from radiofix_training.evaluation.report.places import pool_errors
+from radiofix_training.evaluation.report.worth import receiver_worths
 
 HOSTILE = '<img src="x.png" onerror="document.title=1">$x^{'
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
@@ -83,9 +83,7 @@ def test_mistakes_are_explained(yard, yard_model, zones, tmp_path):
 
 def test_only_the_report_needs_the_training_extra(yard, yard_model, zones, tmp_path):
     missing = ["tensorflow", "keras", "scipy", "sklearn", "matplotlib", "jinja2", "tqdm"]
-    plain = (
-        f"import sys; sys.modules.update(dict.fromkeys({missing})); import radiofix_edge.cli as c; c.main()"
-    )
+    plain = f"import sys; sys.modules.update(dict.fromkeys({missing})); import radiofix.cli as c; c.main()"
     command = [sys.executable, "-c", plain, "evaluate", yard_model, yard / "test.jsonl", "--zones", zones]
     assert "Zones: " in subprocess.run(command, capture_output=True, text=True, check=True).stdout
     refusal = subprocess.run([*command, "--report", tmp_path / "r.html"], capture_output=True, text=True)

@@ -5,12 +5,12 @@ import pytest
 from click.testing import CliRunner
 from msgspec.structs import replace
 
-from radiofix_edge.cli import main
+from radiofix.cli import main
 from radiofix_edge.frame import Frame, Reading, Truth
 from radiofix_edge.locator import Locator
 from radiofix_edge.messages.frame_json import encode_frame
 from radiofix_edge.model import Model
-from radiofix_training.scoring import score
+from radiofix_training.evaluation.scores import score
 
 SIDE = 100  # metres; the centre scores 38
 LOUDEST = {"lora": -75, "wifi": -20, "cell": -55, "ble": -45}  # dBm at a metre

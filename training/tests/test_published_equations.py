@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from radiofix_training.published.gelenbe import InputNeurons, LaterNeurons
-from radiofix_training.published.method import fit_shares
-from radiofix_training.published.network import BAND, PointNetwork
+from radiofix_training.methods.published.gelenbe import InputNeurons, LaterNeurons
+from radiofix_training.methods.published.method import fit_shares
+from radiofix_training.methods.published.network import BAND, PointNetwork
 from radiofix_training.recipe import Recipe
 
 WIDTH, HIDDEN = 5, 4

@@ -5,27 +5,27 @@ import pytest
 from click.testing import CliRunner
 from msgspec.structs import replace
 
-from radiofix_edge.cli import main
+from radiofix.cli import main
 from radiofix_edge.errors import SettingsError
-from radiofix_edge.features import Features
 from radiofix_edge.frame import Frame, Reading, Truth
 from radiofix_edge.locator import Locator
-from radiofix_edge.manifest import Window
 from radiofix_edge.model import Model
-from radiofix_training.methods import groundwork_for, method_for
+from radiofix_edge.model.features import Features
+from radiofix_edge.model.manifest import Window
+from radiofix_training.data.selection import only_informative
+from radiofix_training.data.survey import make_survey
+from radiofix_training.evaluation.scores import score
+from radiofix_training.methods.choice import dataset_for, method_for
+from radiofix_training.methods.published.windows import Windows
 from radiofix_training.pipeline import train_model
-from radiofix_training.published.lessons import Lessons
 from radiofix_training.recipe import Recipe
-from radiofix_training.scoring import score
-from radiofix_training.selection import only_informative
 from radiofix_training.simulator.traffic import simulate_site
-from radiofix_training.survey import make_survey
 
 YARD = simulate_site("yard", 0)
 
 
 def ground_of(frames, recipe):
-    return groundwork_for(recipe, make_survey(frames, print), {}, 0, True, print)
+    return dataset_for(recipe, make_survey(frames, print), {}, 0, True, print)
 
 
 def trained(frames, recipe):
@@ -39,12 +39,12 @@ def errors(model, frames):
 
 
 def test_training_windows_cross_no_device_or_long_gap():
-    ground = ground_of([frame for frame in YARD.test if frame.counter % 10 > 2], Recipe("gru"))
-    lessons = Lessons(ground, Features(replace(ground.inputs, window=Window(3, 12))))
-    windows = lessons.windows(np.arange(len(ground.survey)))
-    assert sorted(windows[:, -1]) == list(range(len(ground.survey)))
-    assert not np.diff(ground.survey.devices[windows]).any()
-    gaps = np.diff(ground.survey.times[windows]).round(1)
+    dataset = ground_of([frame for frame in YARD.test if frame.counter % 10 > 2], Recipe("gru"))
+    windows = Windows(dataset, Features(replace(dataset.inputs, window=Window(3, 12))))
+    windows = windows.windows(np.arange(len(dataset.survey)))
+    assert sorted(windows[:, -1]) == list(range(len(dataset.survey)))
+    assert not np.diff(dataset.survey.devices[windows]).any()
+    gaps = np.diff(dataset.survey.times[windows]).round(1)
     assert {0, 5} <= set(gaps.ravel()) <= {0, 5, 10}
 
 

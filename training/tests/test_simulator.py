@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 
-from radiofix_edge.cli import main
+from radiofix.cli import main
 from radiofix_edge.files.options import ReadOptions
 from radiofix_edge.files.reader import read_frames
 from radiofix_training.simulator.radio import Channel, Network, Obstacles

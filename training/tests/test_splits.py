@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from radiofix_edge.frame import Frame, Reading, Truth
-from radiofix_training.calibration import conformal_radius
-from radiofix_training.splits import split_survey
-from radiofix_training.survey import make_survey
+from radiofix_training.data.splits import split_survey
+from radiofix_training.data.survey import make_survey
+from radiofix_training.export.calibration import conformal_radius
 
 COUNT = 1200
 ROWS = np.arange(COUNT)

@@ -14,7 +14,7 @@ EASTING, NORTHING = 500_000, 5_600_000  # as in UTM, where float32 has steps of 
 
 
 def radiofix(*arguments):
-    command = [sys.executable, "-m", "radiofix_edge", *map(str, arguments)]
+    command = [sys.executable, "-m", "radiofix", *map(str, arguments)]
     return subprocess.run(command, capture_output=True, text=True)
 
 

@@ -10,12 +10,12 @@ import msgspec
 from radiofix_edge.errors import InputError
 from radiofix_edge.files.options import ReadOptions
 from radiofix_edge.files.pieces import Piece
+from radiofix_edge.files.recording import MqttEvent, read_recording
 from radiofix_edge.frame import Frame
+from radiofix_edge.intake.merge import DEFAULT_WINDOW, Merged, Merger
 from radiofix_edge.mdot.stream import IDLE_SECONDS, Decoded, SerialDecoder
-from radiofix_edge.merge import DEFAULT_WINDOW, Merged, Merger
 from radiofix_edge.messages.decoder import MessageDecoder
 from radiofix_edge.messages.uplink import Uplink
-from radiofix_edge.recording import MqttEvent, read_recording
 
 # A file has no arrival times and gateways' clocks differ, so its messages are given an even pace.
 MERGED_WITHIN = 4000  # messages

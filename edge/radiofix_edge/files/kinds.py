@@ -5,9 +5,9 @@ import re
 from enum import Enum, auto
 
 from radiofix_edge.errors import InputError
-from radiofix_edge.files import wigle
 from radiofix_edge.files.pieces import TOPIC_LINE
-from radiofix_edge.recording import is_recording
+from radiofix_edge.files.recording import is_recording
+from radiofix_edge.files.tables import wigle
 
 HEAD_SIZE = 1 << 16  # bytes
 

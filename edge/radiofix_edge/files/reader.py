@@ -13,13 +13,13 @@ from pathlib import Path
 from typing import BinaryIO, cast
 
 from radiofix_edge.errors import InputError
-from radiofix_edge.files import wigle
 from radiofix_edge.files.captures import Capture
 from radiofix_edge.files.kinds import HEAD_SIZE, Kind, kind_of
 from radiofix_edge.files.options import ReadOptions
 from radiofix_edge.files.pieces import MAX_PIECE, document_pieces, line_pieces
-from radiofix_edge.files.survey_table import table_frames
-from radiofix_edge.files.table import text_table
+from radiofix_edge.files.tables import wigle
+from radiofix_edge.files.tables.survey_table import table_frames
+from radiofix_edge.files.tables.table import text_table
 from radiofix_edge.frame import Frame
 
 _GZIP_SIGNATURE = b"\x1f\x8b"
@@ -80,7 +80,7 @@ def _file_frames(
             case Kind.WIGLE:  # network names are any bytes, and none is kept
                 yield from table_frames(wigle.as_long_table(text_table(reopen, "replace")), options, note)
             case Kind.WORKBOOK:
-                from radiofix_edge.files.workbook import sheet_table  # its library takes memory
+                from radiofix_edge.files.tables.workbook import sheet_table  # its library takes memory
 
                 yield from table_frames(sheet_table(stream, options.sheet), options, note)
             case Kind.RECORDING:

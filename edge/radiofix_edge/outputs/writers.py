@@ -8,7 +8,7 @@ from typing import BinaryIO, NamedTuple
 import msgspec
 
 from radiofix_edge.answer import NoFix, Position
-from radiofix_edge.files.numbered_table import text_cell
+from radiofix_edge.files.tables.numbered_table import text_cell
 from radiofix_edge.outputs.geojson import feature
 from radiofix_edge.outputs.gpx import gpx_tracks
 from radiofix_edge.site import Site

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from radiofix_edge.features import Indices
+from radiofix_edge.model.features import Indices
 from radiofix_edge.site import Floats
 
 _BANDS_PER_EDGE = 2  # that an edge spans on average, which keeps the index linear in size

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import msgspec
 
 from radiofix_edge.answer import Answer, Position
-from radiofix_edge.devices import MAX_DEVICES
 from radiofix_edge.frame import Frame, format_time
+from radiofix_edge.locator.devices import MAX_DEVICES
 from radiofix_edge.zones.events import PresenceEvent, ZoneEvent
 from radiofix_edge.zones.rules import Rules
 from radiofix_edge.zones.state import FORMAT_VERSION, OUTSIDE, DeviceState, differs_much

@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 
 from radiofix_edge.answer import Belief
-from radiofix_edge.features import Indices
 from radiofix_edge.model import Model
+from radiofix_edge.model.features import Indices
 from radiofix_edge.site import Floats
 from radiofix_edge.zones.drawing import Drawing
 from radiofix_edge.zones.placing import Area, place

@@ -12,7 +12,7 @@ import click
 
 from radiofix_edge.errors import RadiofixError
 
-_RADIOFIX = "from radiofix_edge.cli import main; main(prog_name='radiofix')"  # whatever is on the PATH
+_RADIOFIX = "from radiofix.cli import main; main(prog_name='radiofix')"  # whatever is on the PATH
 _STOP_SECONDS = 5
 
 

@@ -47,7 +47,7 @@ def run_demo(seconds: float, browser: bool) -> None:
         (processes.folder / zones.name).write_bytes(zones.read_bytes())
         port = _free_port()
         broker = f"mqtt://{_HOST}:{port}"
-        processes.start_python("broker", "-m", "radiofix_gateway.embedded_broker", str(port))
+        processes.start_python("broker", "-m", "radiofix_gateway.demo.broker", str(port))
         with _subscription(port, processes) as inbox:
             http = _free_port()
             processes.start_radiofix(

@@ -8,18 +8,18 @@ from collections.abc import Iterator
 
 from radiofix_edge.errors import InputError, SettingsError
 from radiofix_edge.frame import Frame
-from radiofix_edge.merge import Merged, Merger
+from radiofix_edge.intake.merge import Merged, Merger
 from radiofix_edge.messages.decoder import MessageDecoder
 from radiofix_edge.names import name_key
 from radiofix_gateway.doctor.findings import Finding, some
 from radiofix_gateway.doctor.traffic import MAX_FRAMES
 from radiofix_gateway.lifetime import Lifetime
-from radiofix_gateway.mqtt.connection import Connection
-from radiofix_gateway.mqtt.link import Link
-from radiofix_gateway.mqtt.packets import Incoming
-from radiofix_gateway.mqtt.topics import wanted_topics
 from radiofix_gateway.settings import BrokerSettings, Settings
-from radiofix_gateway.survey.wording import counted
+from radiofix_gateway.sources.mqtt.connection import Connection
+from radiofix_gateway.sources.mqtt.packets import Incoming
+from radiofix_gateway.sources.mqtt.session import Link
+from radiofix_gateway.sources.mqtt.topics import wanted_topics
+from radiofix_gateway.wording import counted
 
 _CONNECT_PATIENCE = 10.0  # seconds
 _QOS_CURE = "set qos = 1 in ChirpStack's [integration.mqtt], or `topic lora/# out 1` in a bridge"

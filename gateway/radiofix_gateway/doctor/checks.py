@@ -17,7 +17,7 @@ def examine(settings: Settings, seconds: float, note: Callable[[str], None]) -> 
         note("The other checks need the runtime: mend it, and run this again.")
         return
 
-    from radiofix_edge.features import Features
+    from radiofix_edge.model.features import Features
     from radiofix_gateway.doctor import stores, traffic
     from radiofix_gateway.doctor.brokers import Listening
 

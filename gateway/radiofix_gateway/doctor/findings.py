@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
-from radiofix_gateway.survey.wording import printable
+from radiofix_gateway.wording import printable
 
 _NAMED = 5
 

@@ -29,7 +29,7 @@ def check_runtime() -> Finding:
             cure = "apt install libopenblas0, which piwheels' NumPy needs"
         return Finding("FAIL", "runtime", f"NumPy does not load ({_last_line(error)}); {cure}")
     try:
-        name = import_module("radiofix_edge.runtime").runtime_name()
+        name = import_module("radiofix_edge.model.runtime").runtime_name()
     except ModelError as error:
         has_none = sys.maxsize < 2**32 and sys.version_info >= (3, 12)
         note = "; this 32-bit Python is too new for either, so install the 64-bit system" * has_none

@@ -6,14 +6,14 @@ from contextlib import closing
 from pathlib import Path
 
 from radiofix_edge.errors import RadiofixError
+from radiofix_edge.locator.self_test import self_test
 from radiofix_edge.model import Model
-from radiofix_edge.trial import try_out
 from radiofix_gateway.doctor.findings import Finding
 from radiofix_gateway.doctor.machine import check_folder
 from radiofix_gateway.models.sources import NoModelYetError, model_source
 from radiofix_gateway.models.watch import kept_file
 from radiofix_gateway.settings import URL_ATTEMPT, Settings
-from radiofix_gateway.survey.wording import counted
+from radiofix_gateway.wording import counted
 
 
 def check_model(location: str, settings: Settings) -> tuple[Finding, Model | None]:
@@ -24,7 +24,7 @@ def check_model(location: str, settings: Settings) -> tuple[Finding, Model | Non
         kept = settings.state and kept_file(settings.state, source)
         model = source.changed()
         assert model
-        try_out(model, source.name)
+        self_test(model, source.name)
     except OSError as error:
         return Finding("FAIL", "model", f"{error.filename}: {error.strerror}"), None
     except RadiofixError as error:

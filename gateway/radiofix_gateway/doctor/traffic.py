@@ -8,7 +8,7 @@ from radiofix_edge.frame import Frame
 from radiofix_edge.mdot.levels import PING
 from radiofix_edge.messages.box_payload import DOWNLINK
 from radiofix_gateway.doctor.findings import Finding, some
-from radiofix_gateway.survey.wording import counted
+from radiofix_gateway.wording import counted
 
 MAX_FRAMES = 20_000  # listening ends here, which bounds memory
 _RATE_CHANGES = 2  # a single step is ADR settling after a join

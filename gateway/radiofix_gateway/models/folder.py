@@ -13,8 +13,8 @@ import msgspec
 from radiofix_edge.atomic import atomic_write
 from radiofix_edge.errors import ModelError
 from radiofix_edge.frame import format_time
-from radiofix_edge.manifest import Validation
 from radiofix_edge.model import Model
+from radiofix_edge.model.manifest import Validation
 
 FORMAT_VERSION = 1
 

@@ -3,7 +3,7 @@
 import msgspec
 
 from radiofix_gateway.models.folder import ModelFolder, Version
-from radiofix_gateway.survey.wording import printable
+from radiofix_gateway.wording import printable
 
 _HEADER = ["version", "id", "state", "published (UTC)", "method", "mean", "median", "p95", "held out", "note"]
 

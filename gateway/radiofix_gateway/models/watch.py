@@ -10,8 +10,8 @@ from pathlib import Path
 
 from radiofix_edge.atomic import atomic_write
 from radiofix_edge.errors import ModelError
+from radiofix_edge.locator.self_test import self_test
 from radiofix_edge.model import Model
-from radiofix_edge.trial import try_out
 from radiofix_gateway import background
 from radiofix_gateway.models.sources import ModelSource, NoModelYetError
 
@@ -34,7 +34,7 @@ class ModelWatch:
         self._unkept: Model | None = None
         self._look: Future[Model | None] | None = None
         self._offered: str | None = None  # the id of the model in use
-        self._failed_trial: ModelError | None = None
+        self._failed_test: ModelError | None = None
         self.problem: str | None = None
 
     def first(self, may_wait: bool) -> Model | None:
@@ -83,12 +83,12 @@ class ModelWatch:
             raise ModelError(f"{self._source.name}: not a usable model ({error!r})") from error
         if model:
             try:
-                try_out(model, self._source.name)
-                self._unkept, self._failed_trial = model, None
+                self_test(model, self._source.name)
+                self._unkept, self._failed_test = model, None
             except ModelError as error:
-                self._failed_trial = error
-        if self._failed_trial:
-            raise ModelError(str(self._failed_trial))
+                self._failed_test = error
+        if self._failed_test:
+            raise ModelError(str(self._failed_test))
         if self._unkept:
             self._keep(self._unkept)
         return model

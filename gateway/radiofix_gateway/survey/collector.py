@@ -18,9 +18,9 @@ from radiofix_edge.frame import Frame
 from radiofix_gateway.alarm import Alarm
 from radiofix_gateway.background import in_background
 from radiofix_gateway.counters import Counters
-from radiofix_gateway.intake import Arrival
-from radiofix_gateway.mqtt.topics import Message
-from radiofix_gateway.spool import Spool
+from radiofix_gateway.delivery.database import Spool
+from radiofix_gateway.sources.inbox import Arrival
+from radiofix_gateway.sources.mqtt.topics import Message
 from radiofix_gateway.survey.errors import SurveyError, SurveyUnavailableError
 from radiofix_gateway.survey.files import is_placed
 from radiofix_gateway.survey.marks import Mark, marked

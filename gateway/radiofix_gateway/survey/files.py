@@ -8,13 +8,13 @@ from typing import BinaryIO, cast
 
 from radiofix_edge.atomic import atomic_write
 from radiofix_edge.errors import InputError, SettingsError
-from radiofix_edge.files.numbered_table import write_numbered_table
 from radiofix_edge.files.options import ReadOptions
 from radiofix_edge.files.reader import Note, read_frames
+from radiofix_edge.files.tables.numbered_table import write_numbered_table
 from radiofix_edge.frame import Frame
 from radiofix_gateway.survey.rows import Row, to_row
 from radiofix_gateway.survey.store import SurveyStore
-from radiofix_gateway.survey.wording import counted
+from radiofix_gateway.wording import counted
 
 _GZIP_LEVEL = 3  # about twice as fast as the usual 6
 

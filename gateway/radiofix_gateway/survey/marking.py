@@ -12,7 +12,7 @@ from radiofix_edge.errors import SettingsError
 from radiofix_edge.frame import Truth
 from radiofix_gateway.survey.errors import SurveyError
 from radiofix_gateway.survey.store import Selection, SurveyStore
-from radiofix_gateway.survey.wording import counted, printable
+from radiofix_gateway.wording import counted, printable
 
 _POLL_SECONDS = 0.25
 _LAST_FRAMES_SECONDS = 1.0  # for those that arrived in time and still wait for their copies

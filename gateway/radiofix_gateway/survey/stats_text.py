@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from radiofix_gateway.survey.coverage import THIN_SHARE, Grid, Place
 from radiofix_gateway.survey.stats import Summary
-from radiofix_gateway.survey.wording import counted, printable
+from radiofix_gateway.wording import counted, printable
 
 _LISTED_NAMES = 6
 _LISTED_FLOORS = 40

@@ -11,7 +11,7 @@ from radiofix_edge.frame import Frame
 from radiofix_edge.messages.decoder import decode_as
 from radiofix_edge.messages.fields import optional_name
 from radiofix_edge.messages.geolocate import decode_request
-from radiofix_gateway.service import Service
+from radiofix_gateway.service.wiring import Service
 from radiofix_gateway.web.bodies import RefusedError, json_response, read_body
 
 _NO_ORIGIN = "The site was surveyed in metres and has no latitude or longitude: train it with --origin."

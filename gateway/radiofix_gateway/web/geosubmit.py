@@ -11,7 +11,7 @@ from radiofix_edge.errors import InputError
 from radiofix_edge.messages.decoder import decode_as
 from radiofix_edge.messages.fields import optional_name
 from radiofix_edge.messages.geolocate import decode_submission
-from radiofix_gateway.service import Service
+from radiofix_gateway.service.wiring import Service
 from radiofix_gateway.survey.errors import SurveyError
 from radiofix_gateway.web.bodies import RefusedError, json_response, read_body
 

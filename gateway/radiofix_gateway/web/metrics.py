@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from aiohttp import web
 
 from radiofix_gateway.counters import Counters
-from radiofix_gateway.service import Service
+from radiofix_gateway.service.wiring import Service
 
 _CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 _COUNTERS = (*Counters.__struct_fields__, "merged_copies", "late_copies", "duplicates")

@@ -4,7 +4,7 @@ from functools import partial
 
 from aiohttp import web
 
-from radiofix_gateway.service import Service
+from radiofix_gateway.service.wiring import Service
 from radiofix_gateway.web.bodies import json_response
 from radiofix_gateway.web.geolocate import geolocate
 from radiofix_gateway.web.geosubmit import geosubmit

@@ -7,11 +7,11 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from radiofix_edge.devices import MAX_DEVICES
 from radiofix_edge.errors import InputError, RadiofixError
+from radiofix_edge.locator.devices import MAX_DEVICES
 from radiofix_edge.zones.state import DeviceState, decode_state, encode_state
-from radiofix_gateway.mqtt.topics import Message
-from radiofix_gateway.spool import open_database
+from radiofix_gateway.delivery.database import open_database
+from radiofix_gateway.sources.mqtt.topics import Message
 
 log = logging.getLogger(__name__)
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from radiofix_edge.answer import Belief, NoFix, Position
 from radiofix_edge.frame import Reading
-from radiofix_gateway.publishers import Located
+from radiofix_gateway.outlets.answers import Located
 from radiofix_gateway.web.map.view import View
 
 MAX_DEVICES = 5000  # about 3 kB each; the one without a position for longest makes room
@@ -46,7 +46,7 @@ class PackedBelief(NamedTuple):
         return Belief(np.frombuffer(self.points).reshape(-1, 2), weights / weights.sum(), floors, self.blur)
 
 
-class Sighted(NamedTuple):
+class Shown(NamedTuple):
     change: int  # the board's count of positions at this one
     heard: float  # by the monotonic clock
     position: Position
@@ -68,7 +68,7 @@ class Failure(NamedTuple):
 
 class Board:
     def __init__(self) -> None:
-        self.devices: OrderedDict[str, Sighted] = OrderedDict()  # by case-folded name, the newest last
+        self.devices: OrderedDict[str, Shown] = OrderedDict()  # by case-folded name, the newest last
         self.no_fixes: OrderedDict[tuple[str, str], Failure] = OrderedDict()  # by device and reason
         self.change = 0
 
@@ -89,13 +89,13 @@ class Board:
             count = len(frame.readings)
             readings = _encode(frame.readings if count <= MAX_RECEIVERS else _strongest(frame.readings))
             self.change += 1
-            self.devices[key] = Sighted(
+            self.devices[key] = Shown(
                 self.change, now, message, view, trail, PackedBelief.of(belief), readings, count
             )
         while len(self.devices) > MAX_DEVICES:
             self.devices.popitem(last=False)
 
-    def since(self, change: int) -> list[Sighted]:
+    def since(self, change: int) -> list[Shown]:
         """The devices that have had a position after that change, the oldest first."""
         return list(takewhile(lambda device: device.change > change, reversed(self.devices.values())))[::-1]
 

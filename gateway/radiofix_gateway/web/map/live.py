@@ -12,11 +12,11 @@ from aiohttp import web
 
 from radiofix_edge.outputs.geojson import feature
 from radiofix_edge.zones.zones import Zones
-from radiofix_gateway.publishers import Located
-from radiofix_gateway.service import Service
+from radiofix_gateway.outlets.answers import Located
+from radiofix_gateway.service.wiring import Service
 from radiofix_gateway.web.bodies import RefusedError, json_response
 from radiofix_gateway.web.map.backdrop import IMAGE_TYPES, check_plans, describe_plans, tile_origin
-from radiofix_gateway.web.map.board import MAX_DEVICES, TRAIL_POINTS, Board, Sighted
+from radiofix_gateway.web.map.board import MAX_DEVICES, TRAIL_POINTS, Board, Shown
 from radiofix_gateway.web.map.view import View, view_of
 
 DEVICES_PER_REPLY = 250  # so that one reply holds up the frames for a millisecond or two
@@ -159,7 +159,7 @@ class LiveMap:
             reply |= {"events": list(reversed(alerts.recent)), "silent": alerts.silent()}
         return json_response(reply)
 
-    def _describe(self, device: Sighted, now: float, with_trail: bool) -> dict[str, Any]:
+    def _describe(self, device: Shown, now: float, with_trail: bool) -> dict[str, Any]:
         position, alerts = device.position, self._service.alerts
         return {
             "position": position,
@@ -169,7 +169,7 @@ class LiveMap:
         }
 
 
-def _details(device: Sighted) -> dict[str, Any]:
+def _details(device: Shown) -> dict[str, Any]:
     belief = device.belief.unpack()
     places = device.view.of_metres(belief.points)
     return {

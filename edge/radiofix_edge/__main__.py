@@ -1,3 +1,0 @@
-from radiofix_edge.cli import main
-
-main(prog_name="radiofix")

@@ -1,0 +1,1 @@
+"""Tables of levels: delimited text and workbooks, wide and long."""

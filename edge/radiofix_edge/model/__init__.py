@@ -1,0 +1,108 @@
+"""The model file: a TFLite flatbuffer with a zip of its manifest and tables appended."""
+
+import hashlib
+import io
+import zipfile
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple, Self
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from radiofix_edge.errors import ModelError
+from radiofix_edge.model.manifest import FORMAT_VERSION, Manifest
+from radiofix_edge.model.runtime import Network
+
+MAX_MODEL_BYTES = 256 << 20  # twenty times the largest model that `train` writes
+_TFLITE_MARK = b"TFL3"  # at byte 4 of every flatbuffer
+_MANIFEST = "radiofix.json"
+_ANCHORS = "anchors.f32"
+_EXPECTATIONS = "expectations.u8"
+_CHECKSUM_CHARACTERS = 64  # SHA-256 in hex of all earlier bytes, as the zip's comment
+_ID_CHARACTERS = 8
+_LEAST_SPAN = 1e-3  # dB
+
+
+class _Version(msgspec.Struct):
+    format: int
+
+
+class Tables(NamedTuple):
+    anchors: NDArray[np.float32]  # a row of x, y, z and floor index each; neighbours in space stand together
+    expectations: NDArray[np.uint8]  # (anchors, receivers, 2), from `encode_expectations`
+
+
+class Model:
+    """A checked model, ready to run. One thread at a time may use it."""
+
+    def __init__(self, data: bytes, origin: str) -> None:
+        """`origin` is the file name or URL that error messages give."""
+        self.data = data
+        self.manifest, self.tables = _unpack(data, origin)
+        self.id = data[-_CHECKSUM_CHARACTERS:][:_ID_CHARACTERS].decode()
+        self.network: Callable[[NDArray[np.float32]], NDArray[np.float32]] = Network(data, origin)
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        try:
+            with path.open("rb") as file:
+                if path.stat().st_size > MAX_MODEL_BYTES:
+                    raise ModelError(f"{path}: larger than the {MAX_MODEL_BYTES >> 20} MB a model may be")
+                return cls(file.read(), str(path))
+        except OSError as error:
+            raise ModelError(f"{path}: cannot read the model: {error.strerror}") from error
+
+
+def pack_model(flatbuffer: bytes, manifest: Manifest, tables: Tables) -> bytes:
+    """The bytes of a model file."""
+    file = io.BytesIO(flatbuffer)
+    members = {
+        _MANIFEST: msgspec.json.encode({"format": FORMAT_VERSION, **msgspec.to_builtins(manifest)}),
+        _ANCHORS: tables.anchors.astype("<f4").tobytes(),
+        _EXPECTATIONS: tables.expectations.tobytes(),
+    }
+    with zipfile.ZipFile(file, "a") as archive:
+        for name, content in members.items():
+            archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)  # dated 1980: repeatable
+        archive.comment = bytes(_CHECKSUM_CHARACTERS)
+    body = file.getvalue()[:-_CHECKSUM_CHARACTERS]
+    return body + _checksum(body)
+
+
+def _checksum(body: bytes | memoryview) -> bytes:
+    return hashlib.sha256(body).hexdigest().encode()
+
+
+def _unpack(data: bytes, origin: str) -> tuple[Manifest, Tables]:
+    if data[4:8] != _TFLITE_MARK:
+        raise ModelError(f"{origin}: not a TFLite file; give the file that `radiofix train` wrote")
+    if _checksum(memoryview(data)[:-_CHECKSUM_CHARACTERS]) != data[-_CHECKSUM_CHARACTERS:]:
+        if _MANIFEST.encode() in data:
+            raise ModelError(f"{origin}: damaged (the checksum does not match); copy the model again")
+        raise ModelError(
+            f"{origin}: has no radiofix manifest, so it is cut short or not from `radiofix train`; "
+            "copy the model again"
+        )
+    try:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            text = archive.read(_MANIFEST)
+            version = msgspec.json.decode(text, type=_Version).format
+            if version > FORMAT_VERSION:
+                raise ModelError(
+                    f"{origin}: model format {version} is newer than format {FORMAT_VERSION}, "
+                    "which this radiofix reads; upgrade radiofix"
+                )
+            anchors = np.frombuffer(archive.read(_ANCHORS), "<f4").reshape(-1, 4)
+            manifest = msgspec.json.decode(text, type=Manifest)
+            shape = len(anchors), len(manifest.inputs.receivers), 2
+            expectations = np.frombuffer(archive.read(_EXPECTATIONS), np.uint8).reshape(shape)
+            if manifest.site.floors and anchors[:, 3].max(initial=0) >= len(manifest.site.floors):
+                raise ValueError("an anchor is on a floor that is not listed")
+            if any(scale.high - scale.low < _LEAST_SPAN for scale in manifest.inputs.scales):
+                raise ValueError("a scale spans no levels")
+            return manifest, Tables(anchors, expectations)
+    except (zipfile.BadZipFile, zlib.error, KeyError, ValueError) as error:
+        raise ModelError(f"{origin}: damaged manifest ({error}); train the model again") from error

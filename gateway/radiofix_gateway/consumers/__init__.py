@@ -1,1 +1,0 @@
-"""Publishers in the formats of other programs."""

@@ -1,0 +1,1 @@
+"""Losing nothing: acknowledgements, the durable queue, and what sends from it."""

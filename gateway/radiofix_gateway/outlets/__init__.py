@@ -1,0 +1,1 @@
+"""What tells others about finished records. No outlet knows of another."""

@@ -1,0 +1,1 @@
+"""Recording live traffic, and playing it back."""

@@ -1,0 +1,1 @@
+"""`radiofix run`: the wiring, the pipeline, the status, the state folder and the lifecycle."""

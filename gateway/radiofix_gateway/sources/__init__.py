@@ -1,0 +1,1 @@
+"""Where frames come from: brokers, serial ports and the mDot emulator."""

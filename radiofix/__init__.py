@@ -1,0 +1,1 @@
+"""GPS-free positioning from radio signal strength."""

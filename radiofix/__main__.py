@@ -1,0 +1,3 @@
+from radiofix.cli import main
+
+main(prog_name="radiofix")

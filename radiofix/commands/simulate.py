@@ -1,0 +1,45 @@
+"""`radiofix simulate`: a survey, a test file and a recording of a site that does not exist."""
+
+from pathlib import Path
+
+import click
+
+
+@click.command()
+@click.option("-o", "--output", metavar="FOLDER", type=Path, required=True, help="Where to write the files.")
+@click.option(
+    "--preset",
+    type=click.Choice(["yard", "campus", "building", "building-los"]),
+    default="yard",
+    show_default=True,
+    help="The site.",
+)
+@click.option(
+    "--via",
+    "routes",
+    type=click.Choice(["chirpstack", "conduit", "frames", "serial"]),
+    multiple=True,
+    help="How the recorded traffic arrives. Repeat it to share the devices among several routes.  "
+    "[default: chirpstack for LoRa, otherwise frames]",
+)
+@click.option("--seed", type=click.IntRange(0), default=0, help="The same seed gives the same files.")
+def simulate(output: Path, preset: str, routes: tuple[str, ...], seed: int) -> None:
+    """Write a survey, a test file and a recording of a simulated site."""
+    from radiofix_edge.atomic import atomic_write
+    from radiofix_edge.files.recording import RecordingWriter
+    from radiofix_edge.messages.frame_json import encode_frame
+    from radiofix_training.simulator.traffic import simulate_site
+    from radiofix_training.simulator.wire import recorded_events
+
+    survey, test = simulate_site(preset, seed)
+    events = recorded_events(test, routes)
+    output.mkdir(parents=True, exist_ok=True)
+    for name, frames in (("survey.jsonl", survey), ("test.jsonl", test)):
+        with atomic_write(output / name) as file:
+            file.writelines(encode_frame(frame) + b"\n" for frame in frames)
+        click.echo(f"{output / name}: {len(frames):,} simulated frames", err=True)
+    with atomic_write(output / "recording.jsonl") as file:
+        writer = RecordingWriter(file)
+        for event in events:
+            writer.write(event)
+    click.echo(f"{output / 'recording.jsonl'}: the test frames as {len(events):,} messages", err=True)

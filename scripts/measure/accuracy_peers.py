@@ -1,0 +1,55 @@
+"""The peers of `accuracy`: nearest neighbours and extra trees, each with exponential smoothing."""
+
+import numpy as np
+from sklearn.ensemble import ExtraTreesRegressor
+
+from radiofix_training.data.survey import true_points
+from radiofix_training.evaluation.baselines import Knn
+
+GAINS = (1.0, 0.7, 0.5, 0.3, 0.2)
+FAMILIES = ("plain", "powed", "extra trees")
+
+
+def best_peer(survey, frames):
+    """The winner is picked on the frames that it is scored on, which flatters it."""
+    tracked = any(frame.device and frame.time is not None for frame in frames)
+    results = [
+        (_errors(survey, frames, points, gain), family, name, gain)
+        for family in FAMILIES
+        for name, points in _fit(survey, family)(frames).items()
+        for gain in (GAINS if tracked else GAINS[:1])
+    ]
+    errors, family, variant, gain = min(results, key=lambda result: result[0].mean())
+    name = variant + (", smoothed" if gain < 1 else "")
+    figures = [errors.mean(), *np.percentile(errors, [50, 90])]
+    return {"name": name, "family": family, "variant": variant, "gain": gain, "errors": figures}
+
+
+def peer_errors(survey, peer, cases):
+    """The mean error of one peer on each list of frames."""
+    locate = _fit(survey, peer["family"])
+    return {
+        name: _errors(survey, frames, locate(frames)[peer["variant"]], peer["gain"]).mean()
+        for name, frames in cases.items()
+    }
+
+
+def _fit(survey, family):
+    knn = Knn(survey, powed=family == "powed")
+    if family != "extra trees":
+        suffix = ", powed" if family == "powed" else ""
+        return lambda frames: {f"{count}-NN{suffix}": points for count, points in knn.locate(frames).items()}
+    trees = ExtraTreesRegressor(100, max_features=0.3, random_state=0)
+    trees.fit(knn.levels(survey.frames), survey.points)
+    return lambda frames: {family: trees.predict(knn.levels(frames))}
+
+
+def _errors(survey, frames, points, gain):
+    points, latest = points.copy(), {}
+    for row, frame in enumerate(frames):
+        if frame.device and not np.isnan(points[row, 0]):
+            latest[frame.device] = points[row] = gain * points[row] + (1 - gain) * latest.get(
+                frame.device, points[row]
+            )
+    errors = np.linalg.norm(points - true_points(survey.site, [frame.truth for frame in frames]), axis=1)
+    return errors[~np.isnan(errors)]

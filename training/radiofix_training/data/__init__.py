@@ -1,0 +1,1 @@
+"""Surveys made ready to fit: places, splits and the choice of receivers."""

@@ -1,0 +1,1 @@
+"""The estimators: the default one and the published ones."""

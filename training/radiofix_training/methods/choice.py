@@ -1,0 +1,47 @@
+"""From a recipe to the dataset and the method that `train_model` takes."""
+
+import dataclasses
+import functools
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from radiofix_training.data.dataset import Dataset, make_dataset
+from radiofix_training.data.inputs import choose_inputs
+from radiofix_training.data.selection import only_informative, only_networks
+from radiofix_training.data.survey import Note, Survey
+from radiofix_training.recipe import DEFAULT, Recipe
+
+if TYPE_CHECKING:
+    from radiofix_training.methods.loop import Method
+
+_ENOUGH_HELD = 600  # frames; a point's radii are one number each, so they need few
+
+
+def dataset_for(
+    recipe: Recipe, survey: Survey, aliases: Mapping[str, str], seed: int, quick: bool, note: Note
+) -> Dataset:
+    frames = len(survey)
+    if recipe.networks:
+        survey = only_networks(survey, recipe.networks)
+    if recipe.receivers:
+        survey = only_informative(survey, recipe.receivers, aliases)
+    if len(survey) < frames:
+        note(f"Frames left out: {frames - len(survey):,} that none of the chosen receivers heard.")
+    dataset = make_dataset(survey, choose_inputs(survey.frames, aliases), seed, quick)
+    if recipe.method == DEFAULT:
+        return dataset
+    folds = dataset.split.folds
+    needed = np.cumsum([len(fold.held) for fold in folds]).searchsorted(_ENOUGH_HELD) + 1
+    return dataclasses.replace(dataset, split=dataset.split._replace(folds=folds[:needed]))
+
+
+def method_for(recipe: Recipe, speed: float | None) -> "Method":
+    """Call `load_tensorflow` first."""
+    from radiofix_training.methods.default.method import fit_default
+    from radiofix_training.methods.published.method import fit_published
+
+    if recipe.method == DEFAULT:
+        return fit_default
+    return functools.partial(fit_published, recipe.completed(), speed)

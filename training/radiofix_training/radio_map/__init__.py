@@ -1,0 +1,1 @@
+"""What each receiver hears where: anchors, propagation and smoothing."""
