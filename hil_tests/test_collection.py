@@ -173,7 +173,7 @@ def test_without_a_model_a_full_disk_leaves_frames_with_the_broker(rig, broker, 
     service = rig.collector(db, "--mqtt", broker.url)
     fill_disk(service)
     observer.send(surveyed(0, 300))
-    service.wait_for_log("cannot write the spool")
+    service.wait_for_log("cannot write the state")
     service.kill()
 
     service.start()

@@ -135,8 +135,10 @@ def test_current_positions_are_geojson(day):
 
 def test_metrics_count_and_name_no_device(day):
     lines = day.metrics.splitlines()
-    assert {"radiofix_positions_total 9", "radiofix_no_fixes_total 1", "radiofix_silent_devices 1"} < {*lines}
-    assert r'radiofix_zone_devices{zone="east \"B\""} 1' in lines
+    assert {"radiofix_positions_total 9.0", "radiofix_no_fixes_total 1.0", "radiofix_silent_devices 1.0"} < {
+        *lines
+    }
+    assert r'radiofix_zone_devices{zone="east \"B\""} 1.0' in lines
     assert "Van" not in day.metrics
 
 

@@ -321,7 +321,7 @@ def test_a_huge_message_and_a_flood_cost_neither_memory_nor_log_space(rig):
     _, observer, service = online(rig)
     before = service.peak_memory
 
-    observer.send([b" " * 60_000_000, *[b"{"] * 500])
+    observer.send([b" " * 60_000_000, b" " * 2_000_000, *[b"{"] * 500])  # the broker keeps the first from it
     for number in range(3000):
         observer.publish("radiofix/frames", frame(number, f"tag-{number % 50}"), qos=0)
 

@@ -48,6 +48,11 @@ def test_the_plain_install_locates_and_cannot_train(wheel, yard, yard_model, tmp
     tools = environment_with(tmp_path, sys.executable, wheel, "--constraint", ROOT / "constraints.txt")
     assert has_module(tools, "radiofix_gateway")
     assert not has_module(tools, "tensorflow")
+    assert not has_module(tools, "pandas")
+    evaluating = (
+        f"import radiofix; print(radiofix.evaluate({str(yard_model)!r}, {str(yard / 'test.jsonl')!r}).mean)"
+    )
+    assert float(run(tools / "python", "-c", evaluating, cwd=tmp_path).stdout) < 70
 
     located = answers(tools, yard_model, yard / "test.jsonl")
     assert located == answers(TOOLS, yard_model, yard / "test.jsonl")

@@ -83,7 +83,7 @@ def test_over_ssh_only_the_source_is_sent_and_its_installer_is_run(tmp_path, sta
     assert install_pi("pi@stand-in.invalid", "--extra", "postgres", env=stand_in_ssh).returncode == 0
     with tarfile.open(tmp_path / "sent") as archive:
         names = archive.getnames()
-    assert {"pyproject.toml", "scripts/pi/radiofix.service", "edge/radiofix_edge/cli.py"} <= set(names)
+    assert {"pyproject.toml", "scripts/pi/radiofix.service", "radiofix/cli.py"} <= set(names)
     assert not [name for name in names if re.search(r"tests|__pycache__|\.git", name)]
     assert "python3 /there/scripts/install-pi --extra=postgres;" in (tmp_path / "calls").read_text()
 

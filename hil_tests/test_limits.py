@@ -85,7 +85,8 @@ def test_a_message_at_a_limit_is_answered_and_one_past_it_is_counted(rig, way):
     assert all("latitude" in answer for answer in answers)
     assert service.peak_memory - before < 25e6
     status = observer.final_status(service)
-    assert (status["frames"], status["rejected"], status["failed"]) == (6, 8, 0)
+    rejected = 7 if way == "mqtt" else 8  # the broker keeps the largest from the service
+    assert (status["frames"], status["rejected"], status["failed"]) == (6, rejected, 0)
     assert [cause for cause in [*CAUSES, "fault in radiofix"] if cause in service.log] == CAUSES
 
 

@@ -13,7 +13,7 @@ from hil_tests.harness.processes import wait_for
 from hil_tests.harness.rig import need_mosquitto
 from hil_tests.harness.traffic import lines
 from hil_tests.harness.yard import crossings, resited, stay, write_zones
-from radiofix_edge.frame import format_time
+from radiofix_edge.times import format_time
 
 THERE = ["enter west", "leave west", "enter east"]
 
@@ -80,21 +80,106 @@ def test_kills_in_a_flood_neither_repeat_nor_lose_an_event(rig, zones):
         assert crossings(e for e in observer.bodies("zone") if e["device"] == device) == expected
 
 
-@pytest.mark.parametrize("fatal_step", ["mark_received", "remove"])
-def test_a_crash_before_the_brokers_reply_is_saved_does_not_repeat_the_event(rig, zones, fatal_step):
-    need_mosquitto()
-    crash = rig.inject(f"""
-        import os
-        from radiofix_gateway.zones.store import ZoneStore
-        ZoneStore.{fatal_step} = lambda *_: os.kill(os.getpid(), 9)
+def crash_at(rig, method, call):
+    """An environment in which the service dies at that call of the method."""
+    return rig.inject(f"""
+        import itertools, os
+        from radiofix_gateway.delivery.event_sender import EventSender
+        real, calls = EventSender.{method}, itertools.count(1)
+        def dying(*arguments):
+            return os.kill(os.getpid(), 9) if next(calls) == {call} else real(*arguments)
+        EventSender.{method} = dying
     """)
-    _, observer, service = start(rig, zones, env=crash)
+
+
+def there_with_a_crash(observer, service):
     observer.send(stay("van", "west"))
+    events(observer, 1)
+    observer.send(stay("van", "east", 1))
     assert service.wait() == -signal.SIGKILL
     del service.env["PYTHONPATH"]
     service.start()
+    observer.send(stay("bus", "west"))
+    wait_for(lambda: any(event["device"] == "bus" for event in observer.bodies("zone")), "the last event")
+    assert observer.final_status(service)["events_waiting"] == 0
+    return observer.bodies("zone")[:-1]
+
+
+@pytest.mark.parametrize("fatal_step", ["_publish", "_replied", "_read_back"])
+def test_a_crash_at_any_step_of_sending_neither_repeats_nor_marks_an_event(rig, zones, fatal_step):
+    need_mosquitto()
+    broker, observer, service = start(rig, zones, env=crash_at(rig, fatal_step, 2))
+    exact = rig.observer(broker.url, qos=2)
+    sent = there_with_a_crash(observer, service)
+    assert crossings(sent) == THERE
+    assert len({event["id"] for event in sent}) == 3
+    assert not any("redelivered" in event for event in sent)
+    assert {heard.qos for heard in exact.heard if heard.topic.endswith("/zone")} == {2}
+
+
+def test_an_event_that_a_broken_connection_swallowed_is_sent_again_unmarked(rig, zones):
+    need_mosquitto()
+    broker = rig.broker()
+    observer, relay = rig.observer(broker.url), rig.relay(broker)
+    rig.service("--mqtt", relay.url, "--zones", zones)
+    observer.send(stay("van", "west"))
+    events(observer, 1)
+    relay.break_at = b'"event":"leave"'
     observer.send(stay("van", "east", 1))
     assert crossings(events(observer, 3)) == THERE
+    assert relay.break_at is None
+    assert not any("redelivered" in event for event in observer.bodies("zone"))
+
+
+def guarded(rig, *rules):
+    """A broker where the observer may do anything, and the service what the rules say."""
+    (rig.folder / "acl").write_text("\n".join([*rules, "user observer", "topic #"]) + "\n")
+    broker = rig.broker("allow_anonymous true", f"acl_file {rig.folder / 'acl'}")
+    return broker, rig.observer(broker.url, username="observer")
+
+
+def test_where_reading_back_is_forbidden_every_repeat_is_marked_and_keeps_its_id(rig, zones):
+    broker, observer = guarded(rig, "topic read radiofix/frames", "topic write radiofix/#")
+    service = rig.service("--mqtt", broker.url, "--zones", zones, env=crash_at(rig, "_replied", 3))
+    sent = there_with_a_crash(observer, service)
+
+    first = {}
+    for event in sent:
+        assert event.get("redelivered") or event["id"] not in first
+        assert first.setdefault(event["id"], event) | {"redelivered": True} == event | {"redelivered": True}
+    assert crossings(first.values()) == THERE
+    assert len(sent) > 3
+    assert "not read back" in observer.status(state="offline")["delivery_problem"]
+
+
+def test_events_that_the_broker_discards_wait_and_hold_up_no_others(rig, zones):
+    rules = "topic radiofix/frames", "topic radiofix/services/#", "topic radiofix/devices/+/position"
+    broker, observer = guarded(rig, *rules, "topic radiofix/devices/bus/#")
+    service = rig.service("--mqtt", broker.url, "--zones", zones)
+    observer.send(stay("van", "west") + stay("van", "east", 1) + stay("bus", "west"))
+
+    assert [event["device"] for event in events(observer, 1)] == ["bus"]
+    assert "Not authorized" in observer.status(zone_events=4, events_waiting=3)["delivery_problem"]
+
+    (rig.folder / "acl").write_text("topic #\nuser observer\ntopic #\n")
+    broker.signal(signal.SIGHUP)
+    assert crossings(events(observer, 4)[1:]) == THERE
+    assert observer.final_status(service)["delivery_problem"] is None
+
+
+@pytest.mark.parametrize("setting", ["max_inflight_messages 5", "max_inflight_messages 1", "max_qos 1"])
+def test_a_burst_of_events_keeps_within_the_brokers_limits(rig, zones, setting):
+    broker = rig.broker("allow_anonymous true", setting)
+    observer = rig.observer(broker.url)
+    service = rig.service("--mqtt", broker.url, "--zones", zones)
+    devices = [f"van-{number}" for number in range(60)]
+    observer.send([[frame for device in devices for frame in stay(device, "west") + stay(device, "east", 1)]])
+
+    events(observer, 3 * len(devices))
+    assert observer.final_status(service)["delivery_problem"] is None
+    assert not any("redelivered" in event for event in observer.bodies("zone"))
+    for device in devices:
+        assert crossings(event for event in observer.bodies("zone") if event["device"] == device) == THERE
 
 
 @pytest.mark.parametrize("qos", [1, 2])
@@ -104,7 +189,7 @@ def test_events_wait_on_disk_for_an_absent_broker(rig, zones, qos):
     config.write_text(f"zone_qos = {qos}\n")
     broker, observer, service = start(rig, zones, "--serial", rig.folder / "tty", "--config", config)
     broker.stop()
-    service.wait_for_log("no connection", 3)
+    service.wait_for_log("no connection", 4)
     port.write(lines(stay("van", "west") + stay("van", "east", 1)))
     log = rig.folder / "state/zones.sqlite-wal"
     service.wait_for(lambda: b'"event":"enter","zone":"east"' in log.read_bytes(), "the last event on disk")

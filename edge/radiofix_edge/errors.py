@@ -20,6 +20,14 @@ class SettingsError(RadiofixError, ValueError):
     """A flag or a config key is wrong."""
 
 
+def refuse_newer(what: str, found: int, known: int, error: type[RadiofixError] = RadiofixError) -> None:
+    """Every stored format is checked here. `what` names the file and its kind."""
+    if found > known:
+        raise error(
+            f"{what} format {found} is newer than format {known}, which this radiofix reads; upgrade radiofix"
+        )
+
+
 @contextmanager
 def needs_extra(extra: str, purpose: str) -> Iterator[None]:
     """Wrap the imports of an optional feature, so that a missing package names the extra to install."""

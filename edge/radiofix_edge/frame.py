@@ -1,14 +1,9 @@
 """The one type that every source yields."""
 
-from datetime import UTC, datetime, timedelta
-from functools import lru_cache
-
 import msgspec
 
 NETWORKS = ("lora", "wifi", "cell", "ble", "sigfox")
 UNKNOWN_DEVICE = "unknown"
-
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 class Reading(msgspec.Struct, frozen=True, gc=False, omit_defaults=True):
@@ -40,15 +35,3 @@ class Frame(msgspec.Struct, frozen=True, gc=False, omit_defaults=True):
     counter: int | None = None
     spreading_factor: int | None = None
     truth: Truth | None = None
-
-
-def format_time(seconds: float) -> str:
-    """ISO 8601 in UTC, to the millisecond."""
-    minutes, milliseconds = divmod(round(seconds * 1000), 60_000)
-    digits = str(100_000 + milliseconds)  # the leading 1 keeps the zeros, quicker than a format does
-    return f"{_minute(minutes)}:{digits[1:3]}.{digits[3:]}Z"
-
-
-@lru_cache(64)
-def _minute(minutes: int) -> str:
-    return (_EPOCH + timedelta(minutes=minutes)).isoformat(timespec="minutes")[:-6]

@@ -1,4 +1,4 @@
-"""Times as machines write them and as people type them, to seconds since 1970."""
+"""Between seconds since 1970 and times as machines write them or people type them."""
 
 import re
 import reprlib
@@ -6,6 +6,8 @@ from datetime import UTC, datetime, timedelta, timezone, tzinfo
 
 from radiofix_edge.errors import InputError
 
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_NAIVE_EPOCH, _MILLISECOND = _EPOCH.replace(tzinfo=None), timedelta(milliseconds=1)
 _LATEST = 1e10  # seconds, the year 2286
 _UNITS_A_SECOND = (1e3, 1e6, 1e9)
 _FIRST_SCALED = 1e8  # seconds, 1973: a smaller count of milliseconds cannot be told from seconds
@@ -18,6 +20,15 @@ _YEAR = re.compile(r"(?<![\d+:])(?:19|2[0-2])\d\d(?![\d:])")
 _DOTTED = re.compile(r"\d{1,2}\. ?\d{1,2}\. ?\d{4}")
 _ZONE_BEFORE_OFFSET = re.compile(r"(?:GMT|UTC)(?=[+-]\d)")
 _CURE = "write it like 2027-01-05T10:00:00Z"
+
+
+def as_datetime(seconds: float) -> datetime:
+    return _EPOCH + timedelta(seconds=seconds)
+
+
+def format_time(seconds: float) -> str:
+    """ISO 8601 in UTC, to the millisecond."""
+    return (_NAIVE_EPOCH + _MILLISECOND * round(seconds * 1000)).isoformat("T", "milliseconds") + "Z"
 
 
 def parse_time(value: str | float) -> float:

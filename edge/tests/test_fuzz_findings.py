@@ -15,7 +15,7 @@ from radiofix_edge.mdot.box import read_survey_row
 from radiofix_edge.model import Model, pack_model
 from radiofix_edge.zones.polygons import Polygons
 
-STORED = Path(__file__).parent / "stored"
+STORED = Path(__file__).parents[2] / "tests/stored/release-1"
 
 
 @pytest.mark.parametrize(
@@ -36,14 +36,14 @@ STORED = Path(__file__).parent / "stored"
     ],
 )
 def test_a_manifest_that_cannot_work_is_refused_although_its_checksum_matches(tmp_path, place, value):
-    model, path = Model.load(STORED / "model-1.tflite"), tmp_path / "edited.tflite"
+    model, path = Model.load(STORED / "models/versions/8acbcfd5.tflite"), tmp_path / "edited.tflite"
     manifest = json.loads(msgspec.json.encode(model.manifest))
     part, _, key = place.rpartition(".")
     (manifest[part] if part else manifest)[key] = value
     flatbuffer = model.data[: zipfile.ZipFile(io.BytesIO(model.data)).infolist()[0].header_offset]
     path.write_bytes(pack_model(flatbuffer, manifest, model.tables))
 
-    arguments = ["locate", str(path), str(STORED / "model-1.frames.jsonl")]
+    arguments = ["locate", str(path), str(STORED / "frames.jsonl")]
     result = CliRunner().invoke(main, arguments, catch_exceptions=False)
 
     assert (result.exit_code, result.stdout) == (1, "")

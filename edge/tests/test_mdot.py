@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 
 from radiofix_edge.errors import InputError
 from radiofix_edge.frame import Frame, Reading, Truth
+from radiofix_edge.limits import MAX_MESSAGE_BYTES
 from radiofix_edge.mdot.box import SURVEY_HEADER, SurveyDownload
 from radiofix_edge.mdot.poller import Poller
 from radiofix_edge.mdot.stream import SerialDecoder
-from radiofix_edge.messages.fields import MAX_MESSAGE_BYTES
 
 
 def reply(command, *lines, status="OK"):

@@ -1,3 +1,4 @@
+import math
 import tracemalloc
 
 import pytest
@@ -28,7 +29,7 @@ def dot(device=DEVICE, rssi=-70):
 
 def run(*arrivals, merger=None):
     merger = merger or Merger(0.5)
-    done = [merged for now, uplink in arrivals for merged in merger.add(uplink, now)] + merger.flush()
+    done = [merged for now, uplink in arrivals for merged in merger.add(uplink, now)] + merger.due(math.inf)
     return [merged.frame for merged in done if merged.frame]
 
 
@@ -150,7 +151,7 @@ def test_an_uplink_waits_only_so_long_and_only_for_a_dot_that_is_there():
     run((0, dot()), merger=merger)
     assert merger.add(event("a"), 30) == []
     assert merger.next_deadline == 30 + DOT_WAIT
-    merger.flush()
+    merger.due(math.inf)
     assert len(merger.add(event("a", counter=8), 700)) == 1
 
 

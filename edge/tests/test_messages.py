@@ -15,10 +15,9 @@ from paho.mqtt.client import topic_matches_sub
 
 from radiofix_edge.errors import InputError
 from radiofix_edge.frame import Frame, Reading, Truth
+from radiofix_edge.limits import MAX_MESSAGE_BYTES, MAX_NESTING
 from radiofix_edge.messages.decoder import GATEWAY_TOPICS, UPLINK_TOPICS, MessageDecoder
-from radiofix_edge.messages.fields import MAX_MESSAGE_BYTES
 from radiofix_edge.messages.frame_json import encode_frame
-from radiofix_edge.messages.nesting import MAX_NESTING
 
 
 def b64(data):

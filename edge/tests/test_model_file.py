@@ -1,8 +1,3 @@
-import json
-import subprocess
-import sys
-from pathlib import Path
-
 import numpy as np
 import pytest
 from ai_edge_litert.interpreter import Interpreter
@@ -10,8 +5,6 @@ from ai_edge_litert.interpreter import Interpreter
 from radiofix_edge import model as model_file
 from radiofix_edge.errors import ModelError
 from radiofix_edge.model import Model, pack_model
-
-STORED = Path(__file__).with_name("stored")
 
 
 def test_a_stock_interpreter_opens_it_and_finds_no_float(yard_model):
@@ -46,16 +39,3 @@ def test_a_newer_format_asks_for_an_upgrade(yard_model, monkeypatch):
         data = pack_model(model.data[:100], model.manifest, model.tables)
     with pytest.raises(ModelError, match=r"format 2 is newer.*upgrade radiofix"):
         Model(data, "site.tflite")
-
-
-def test_a_stored_model_of_format_1_still_gives_its_answers():
-    """The model is of a simulated site. It stands for users' files, so never make it again."""
-    command = ["locate", STORED / "model-1.tflite", STORED / "model-1.frames.jsonl"]
-    output = subprocess.check_output([sys.executable, "-m", "radiofix", *command], text=True)
-    expected = (STORED / "model-1.answers.jsonl").read_text()
-    for line, wanted in zip(output.splitlines(), expected.splitlines(), strict=True):
-        answer, wanted = json.loads(line), json.loads(wanted)
-        # Processors may round int8 differently.
-        for key in wanted.keys() & {"x", "y", "z", "radius68", "radius95"}:
-            assert answer.pop(key) == pytest.approx(wanted.pop(key), abs=0.5)
-        assert answer == wanted

@@ -1,8 +1,12 @@
 import io
+import json
 
 import pytest
 
+from hil_tests.harness.traffic import frame, radio_frame
 from radiofix_edge.errors import InputError
+from radiofix_edge.files.options import ReadOptions
+from radiofix_edge.files.reader import read_frames
 from radiofix_edge.files.recording import (
     MqttEvent,
     RecordingWriter,
@@ -58,3 +62,19 @@ def test_damage_in_the_middle_names_the_line(recorded):
 def test_a_newer_or_foreign_file_is_refused(data, cause):
     with pytest.raises(InputError, match=cause):
         read(data)
+
+
+@pytest.mark.parametrize(("devices", "expected"), [((), ["own"]), (("01020304",), ["own", "01020304"])])
+def test_a_recording_drops_the_strangers_that_the_service_drops(tmp_path, devices, expected):
+    path, notes = tmp_path / "recording.jsonl", []
+    with path.open("wb") as file:
+        writer = RecordingWriter(file)
+        writer.write(MqttEvent(1.0, "broker", "radiofix/frames", json.dumps(frame(1, "own")).encode()))
+        for address in (0x0A0B0C0D, 0x01020304):
+            body = {"phyPayload": radio_frame(address, 1), "rxInfo": {"gatewayId": "north", "rssi": -90}}
+            writer.write(MqttEvent(2.0, "broker", "gateway/north/event/up", json.dumps(body).encode()))
+
+    frames = read_frames(path, ReadOptions(devices=devices), notes.append)
+
+    assert [each.device for each in frames] == expected
+    assert f"{3 - len(expected)} overheard from other devices left out" in notes[0]

@@ -6,8 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from radiofix_edge.errors import InputError
-from radiofix_edge.frame import format_time
-from radiofix_edge.times import parse_time
+from radiofix_edge.times import format_time, parse_time
 
 TEN_O_CLOCK = 1799834400.0  # 2027-01-13T10:00:00Z
 

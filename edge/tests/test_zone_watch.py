@@ -6,6 +6,7 @@ from radiofix_edge.answer import Answer, Belief, NoFix, Position
 from radiofix_edge.errors import InputError, SettingsError
 from radiofix_edge.frame import Frame
 from radiofix_edge.zones import watch as watch_module
+from radiofix_edge.zones.events import event_id
 from radiofix_edge.zones.placing import Area
 from radiofix_edge.zones.rules import Rules
 from radiofix_edge.zones.state import decode_state, encode_state
@@ -76,8 +77,15 @@ def test_spellings_share_a_state_and_silence_takes_the_latest():
 
 def test_the_event_is_the_position_with_the_zone():
     (event,) = see(new_watch(), IN, 0).events
-    extra = {"event": "enter", "zone": "yard", "probability": 1}
+    extra = {"event": "enter", "zone": "yard", "probability": 1, "id": event.id}
     assert msgspec.to_builtins(event) == msgspec.to_builtins(answer(IN, "van").message) | extra
+
+
+def test_an_event_has_the_same_id_when_it_is_worked_out_again_and_no_other_has():
+    first, again = (see(new_watch(), IN, 0).events[0] for _ in range(2))
+    others = {event_id("van", "leave", first.time, "yard"), event_id("bus", "enter", first.time, "yard")}
+    assert first.id == again.id == event_id("VAN", "enter", first.time, "yard", first.counter)
+    assert len({first.id, event_id("van", "enter", "2027-01-05T10:00:00.000Z", "yard"), *others}) == 4
 
 
 @pytest.mark.parametrize("pace", PACES)

@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from radiofix_edge import answer
-from radiofix_edge.zones.events import PresenceEvent, ZoneEvent
+from radiofix_edge.zones import events
 from radiofix_gateway.outlets.home_assistant import Inside
 from radiofix_gateway.status import LastWill, Status
 
@@ -20,6 +20,16 @@ class Position(answer.Position, kw_only=True):
 
 class NoFix(answer.NoFix, kw_only=True):
     __doc__ = answer.NoFix.__doc__
+    redelivered: bool = False
+
+
+class ZoneEvent(events.ZoneEvent, kw_only=True):
+    __doc__ = events.ZoneEvent.__doc__
+    redelivered: bool = False
+
+
+class PresenceEvent(events.PresenceEvent, kw_only=True):
+    __doc__ = events.PresenceEvent.__doc__
     redelivered: bool = False
 
 

@@ -8,7 +8,7 @@ import tomllib
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any
-from urllib.parse import SplitResult, unquote, urlsplit
+from urllib.parse import SplitResult, unquote, urlsplit, urlunsplit
 
 import msgspec
 from msgspec import Meta
@@ -22,8 +22,8 @@ DEFAULT_BAUD = 115_200
 # Also a mistyped URL, which must not be taken for a path, since messages quote those.
 URL_ATTEMPT = re.compile(r"\s*[\w+]{2,}:/|[^/]*:.*@|.*\bpassword\s*=", re.DOTALL)
 
-_PLAIN_PORT, _TLS_PORT = 1883, 8883
-_USES_TLS = {"mqtt": False, "tcp": False, "mqtts": True, "ssl": True}
+_PORTS = {"mqtt": 1883, "tcp": 1883, "mqtts": 8883, "ssl": 8883, "ws": 80, "wss": 443}  # by scheme
+_TLS_SCHEMES, _WEBSOCKET_SCHEMES = ("mqtts", "ssl", "wss"), ("ws", "wss")
 _SERVICE_NAME = re.compile(r"[\w .:@-]{1,64}")
 _TOPIC_FILTER = re.compile(r"(?:(?:\+|[^/+#\0]*)/)*(?:\+|#|[^/+#\0]*)")
 
@@ -48,14 +48,17 @@ class BrokerSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     def __post_init__(self) -> None:
         # No message here quotes the URL, which may hold a password.
         try:
-            valid = self._url.scheme in _USES_TLS and self.host.encode("idna") and self.port
-            valid = valid and self._url.path in ("", "/") and not (self._url.query or self._url.fragment)
+            _, _, path, query, fragment = url = self._url
+            valid = url.scheme in _PORTS and self.host.encode("idna") and self.port and not fragment
+            valid = valid and (" " not in path + query if self.websocket_path else path + query in ("", "/"))
         except ValueError:
             valid = False
         if not valid:
-            raise SettingsError("a broker's URL must be mqtt://HOST:PORT, or mqtts://HOST:PORT for TLS")
+            raise SettingsError(
+                "a broker's URL must be mqtt://HOST:PORT or ws://HOST:PORT/PATH; for TLS, mqtts:// or wss://"
+            )
         if (self.ca_file or self.cert_file) and not self.tls:
-            raise SettingsError(f"{self.address} has certificates but no TLS: write mqtts:// for mqtt://")
+            raise SettingsError(f"{self.address} has certificates but no TLS: write mqtts:// or wss://")
         if self.key_file and not self.cert_file:
             raise SettingsError(f"{self.address} has a key file but no certificate: give cert_file too")
         for topic in self.topics or ():
@@ -72,7 +75,14 @@ class BrokerSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     @property
     def tls(self) -> bool:
-        return _USES_TLS[self._url.scheme]
+        return self._url.scheme in _TLS_SCHEMES
+
+    @property
+    def websocket_path(self) -> str | None:
+        """None for plain MQTT. Its query may hold a secret."""
+        if self._url.scheme not in _WEBSOCKET_SCHEMES:
+            return None
+        return urlunsplit(("", "", self._url.path or "/mqtt", self._url.query, ""))
 
     @property
     def host(self) -> str:
@@ -80,7 +90,7 @@ class BrokerSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     @property
     def port(self) -> int:
-        return self._url.port or (_TLS_PORT if self.tls else _PLAIN_PORT)
+        return self._url.port or _PORTS[self._url.scheme]
 
     @property
     def address(self) -> str:

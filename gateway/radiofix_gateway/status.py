@@ -4,7 +4,21 @@ from typing import Literal
 
 import msgspec
 
-from radiofix_gateway.counters import Counters
+
+class Counters(msgspec.Struct):
+    """What the service has done since it started."""
+
+    messages: int = 0  # from brokers
+    rejected: int = 0  # messages and serial lines that could not be read
+    ignored: int = 0  # retained messages, and overheard devices that are not listed
+    frames: int = 0
+    positions: int = 0
+    no_fixes: int = 0
+    zone_events: int = 0  # enter, leave, silent and heard
+    failed: int = 0  # frames lost to a fault in radiofix
+    answers_dropped: int = 0  # and events: for lack of room, or refused by the broker
+    stored: int = 0  # frames that were new to the survey database
+    survey_dropped: int = 0  # survey frames for which there was no room anywhere
 
 
 class Status(Counters, kw_only=True):
@@ -16,6 +30,7 @@ class Status(Counters, kw_only=True):
     model_problem: str | None
     database_problem: str | None
     zone_problem: str | None
+    delivery_problem: str | None
     merged_copies: int
     late_copies: int
     duplicates: int

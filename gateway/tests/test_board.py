@@ -6,7 +6,7 @@ import pytest
 from radiofix_edge.answer import Answer, Belief, NoFix, Position
 from radiofix_edge.frame import Frame, Reading
 from radiofix_edge.site import Site
-from radiofix_gateway.outlets.answers import Located
+from radiofix_gateway.outlets.record import Record
 from radiofix_gateway.web.map.board import MAX_DEVICES, MAX_NO_FIXES, MAX_RECEIVERS, TRAIL_POINTS, Board
 from radiofix_gateway.web.map.view import view_of
 
@@ -18,7 +18,7 @@ BELIEF = Belief(
 
 def see(board, device, x=0.0, floor=None, readings=()):
     fix = Position(device=device, x=x, y=1.0, floor=floor, radius68=1, radius95=2, receivers=1, model="m")
-    board.add(Located([Frame(readings, device)], [Answer(fix, BELIEF)]), VIEW)
+    board.add([Record(Frame(readings, device), Answer(fix, BELIEF))], VIEW)
     return board.devices[device.casefold()]
 
 
@@ -28,7 +28,7 @@ def test_the_newest_devices_and_reasons_are_kept():
         see(board, "Busy")
         see(board, f"tag-{number}")
         failed = NoFix(device=f"tag-{number}", reason="why", receivers=0, model="m")
-        board.add(Located([Frame(())] * 2, [Answer(failed)] * 2), VIEW)
+        board.add([Record(Frame(()), Answer(failed))] * 2, VIEW)
 
     assert len(board.devices) == MAX_DEVICES
     assert next(iter(board.devices)) == "tag-6"

@@ -17,7 +17,7 @@ from playwright.sync_api import sync_playwright
 
 from hil_tests.harness.brokers import REAL_PARTS_REQUIRED
 from radiofix_edge.errors import SettingsError
-from radiofix_edge.messages.fields import MAX_MESSAGE_BYTES
+from radiofix_edge.limits import MAX_MESSAGE_BYTES
 from radiofix_gateway.tokens import TOKEN_VARIABLE
 from radiofix_gateway.web.bodies import read_body
 from radiofix_gateway.web.listener import MAX_CONNECTIONS, Listener

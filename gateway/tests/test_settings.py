@@ -96,3 +96,17 @@ def test_run_refuses_to_start_in_one_line(flags, explanation):
     assert result.exit_code == 1
     assert explanation in result.stderr
     assert result.stderr.count("\n") == 1
+
+
+@pytest.mark.parametrize(
+    ("url", "expected"),
+    [
+        ("ws://pi", (80, False, "/mqtt")),
+        ("wss://pi/", (443, True, "/")),
+        ("WSS://pi:8884/site?key=1", (8884, True, "/site?key=1")),
+        ("mqtts://pi", (8883, True, None)),
+    ],
+)
+def test_a_websocket_url_has_a_path(tmp_path, url, expected):
+    [broker] = load(tmp_path, f'mqtt = "{url}"').mqtt
+    assert (broker.port, broker.tls, broker.websocket_path) == expected

@@ -36,13 +36,13 @@ def free_port():
 class Broker(Process):
     """`settings` are further lines for mosquitto.conf. Sessions outlive `stop`, as on a well-set-up site."""
 
-    def __init__(self, folder, settings=("allow_anonymous true",)):
+    def __init__(self, folder, settings=("allow_anonymous true",), embedded=False):
         self.port = free_port()
         self.address = f"127.0.0.1:{self.port}"
         self.url = f"mqtt://{self.address}"
         folder = folder / f"broker-{self.port}"
         folder.mkdir()
-        if MOSQUITTO:
+        if MOSQUITTO and not embedded:
             lines = [
                 f"user {getpass.getuser()}",
                 "persistence true",

@@ -5,11 +5,9 @@ import secrets
 import threading
 from typing import NamedTuple
 
-from paho.mqtt.client import CallbackAPIVersion, Client
-
 from hil_tests.harness.processes import PATIENCE, wait_for
 from radiofix_gateway.settings import BrokerSettings
-from radiofix_gateway.sources.mqtt.client import Credentials, no_delay
+from radiofix_gateway.sources.mqtt.client import Clients
 
 
 class Heard(NamedTuple):
@@ -22,18 +20,16 @@ class Heard(NamedTuple):
 class Observer:
     """Keeps all that the service publishes. Its session outlives a broker restart, so it misses nothing."""
 
-    def __init__(self, url, topics=("radiofix/devices/#", "radiofix/services/#"), **broker_settings):
+    def __init__(self, url, topics=("radiofix/devices/#", "radiofix/services/#"), qos=1, **broker_settings):
         broker = BrokerSettings(url, **broker_settings)
         self.heard = []
         self.statuses = {}  # the latest, by service name
         self._name = f"observer-{secrets.token_hex(5)}"
         self._topics = list(topics)
-        self._client = Client(CallbackAPIVersion.VERSION2, self._name, clean_session=False)
-        Credentials(broker).apply(self._client)
+        self._client = Clients(broker).new(self._name, lasting=True)
         subscribed = threading.Event()
         self._client.reconnect_delay_set(0.1, 0.5)
-        self._client.on_socket_open = lambda _client, _userdata, sock: no_delay(sock)
-        self._client.on_connect = lambda client, *_: client.subscribe([(topic, 1) for topic in topics])
+        self._client.on_connect = lambda client, *_: client.subscribe([(topic, qos) for topic in topics])
         self._client.on_subscribe = lambda *_: subscribed.set()
         self._client.on_message = self._keep
         self._client.connect(broker.host, broker.port)

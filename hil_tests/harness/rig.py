@@ -9,6 +9,7 @@ import pytest
 from hil_tests.harness.brokers import MOSQUITTO, REAL_PARTS_REQUIRED, Broker
 from hil_tests.harness.observer import Observer
 from hil_tests.harness.processes import RADIOFIX, Process
+from hil_tests.harness.relay import Relay
 from radiofix_gateway.sources.pseudo_terminal import PseudoTerminal
 
 
@@ -47,6 +48,17 @@ class Rig(ExitStack):
         observer = Observer(url, **options)
         self.callback(observer.close)
         return observer
+
+    def relay(self, broker):
+        relay = Relay(broker)
+        self.callback(relay.close)
+        return relay
+
+    def embedded_broker(self):
+        """The demo's, which speaks only MQTT 3.1.1."""
+        broker = Broker(self.folder, embedded=True)
+        self.callback(broker.kill)
+        return broker.start()
 
     def plug(self, name="tty"):
         """A serial port. After `unplug`, the same name gives the same path again."""

@@ -10,7 +10,7 @@ from radiofix.flags.reading import reading_options
 from radiofix.flags.recipes import every_recipe, recipe_list_options
 from radiofix.flags.surveying import check_output, surveying_options
 from radiofix_edge.errors import ModelError, SettingsError, needs_extra
-from radiofix_edge.files.options import ReadOptions
+from radiofix_edge.files.options import ReadKeywords, ReadOptions
 
 _PLOT_SUFFIXES = (".png", ".svg", ".pdf")
 
@@ -36,14 +36,14 @@ def compare(
     speed: float | None,
     origin: tuple[float, float] | None,
     bearing: float,
-    reading: ReadOptions,
+    reading: ReadKeywords,
     **choices: Any,
 ) -> None:
     """Train every combination of methods and settings, and score each beside kNN and the survey's centre.
 
     A published method takes from ten seconds to a few minutes, and the default one a few minutes.
     """
-    from radiofix.reading import read_surveys
+    from radiofix.reading import frames_in
     from radiofix_edge.atomic import atomic_write
     from radiofix_training.data.survey import make_survey
     from radiofix_training.framework import load_tensorflow
@@ -62,9 +62,11 @@ def compare(
         raise SettingsError(f"--plot {plot}: end the name in {', '.join(_PLOT_SUFFIXES)}")
 
     note = functools.partial(click.echo, err=True)
-    survey = make_survey(renamed(read_surveys(surveys, reading, note), aliases), note, origin, bearing)
+    survey = make_survey(
+        renamed(frames_in(surveys, ReadOptions.of(reading), note), aliases), note, origin, bearing
+    )
     if test:
-        frames = scorable(survey, renamed(read_surveys([test], reading, note), aliases), test)
+        frames = scorable(survey, renamed(frames_in(test, ReadOptions.of(reading), note), aliases), test)
     else:
         survey, frames, test = hold_out(survey, seed)
     note(f"Training on {len(survey):,} frames, scoring {len(frames):,}: {test}.")

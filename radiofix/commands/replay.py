@@ -22,12 +22,12 @@ def replay(sources: SourceFlags, recording: Path, pty: Path | None, speed: float
     first appearance, and so do serial ports.
     """
     from radiofix_edge.files.recording import read_recording
-    from radiofix_gateway.replay.player import open_outlets, play
+    from radiofix_gateway.replay.player import open_targets, play
 
     settings = sources.settings(need_source=not pty)
     with recording.open("rb") as file:
         events = read_recording(file, str(recording))
-        with open_outlets(settings, pty) as (brokers, ports):
+        with open_targets(settings, pty) as (brokers, ports):
             played, skipped = play(events, brokers, ports, speed)
     click.echo(f"{recording}: {played} events played", err=True)
     for flag, count in skipped.items():

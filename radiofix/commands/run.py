@@ -7,7 +7,7 @@ import click
 
 from radiofix.flags.locating import alias_option, speed_option
 from radiofix.flags.sources import SourceFlags, site_options, source_options
-from radiofix.flags.zoning import Zoning, zoning_options
+from radiofix.flags.zoning import zoning_options
 
 
 def _floor_plans(_context: Any, _option: Any, given: tuple[tuple[Path, str], ...]) -> list[dict[str, Any]]:
@@ -57,7 +57,7 @@ def _floor_plans(_context: Any, _option: Any, given: tuple[tuple[Path, str], ...
 @click.option(
     "--state", type=click.Path(file_okay=False, path_type=Path), metavar="DIR", help="Its own folder."
 )
-def run(sources: SourceFlags, zoning: Zoning, **flags: Any) -> None:
+def run(sources: SourceFlags, **flags: Any) -> None:
     """Locate live frames from brokers, serial ports and phones, and collect a survey.
 
     Answers go to the first broker, or with no broker to standard output.
@@ -69,8 +69,7 @@ def run(sources: SourceFlags, zoning: Zoning, **flags: Any) -> None:
     from radiofix_gateway.logs import start_logging
     from radiofix_gateway.service.state import open_state
 
-    flags |= {f"zone_{name}": value for name, value in zoning.rules.items()}
-    settings = sources.settings(need_source=False, zones=zoning.path, **flags)
+    settings = sources.settings(need_source=False, **flags)
     if not (settings.mqtt or settings.serial or settings.http):
         raise SettingsError(
             "nothing to listen to: give --mqtt mqtt://HOST:PORT, --serial PORT or --http PORT"
@@ -82,21 +81,9 @@ def run(sources: SourceFlags, zoning: Zoning, **flags: Any) -> None:
     if (settings.home_assistant or settings.owntracks) and not settings.mqtt:
         raise SettingsError("Home Assistant and OwnTracks read from a broker: give --mqtt mqtt://HOST:PORT")
 
-    from radiofix_gateway.service.wiring import Service
+    from radiofix_gateway.service import lifecycle
+    from radiofix_gateway.service.wiring import wired
 
     start_logging()
-    with closing(open_state(settings, sources.config)) as state:
-        service = Service(settings, state)
-        if settings.home_assistant:
-            from radiofix_gateway.outlets.home_assistant import HomeAssistant
-
-            service.publishers.append(HomeAssistant(service))
-        if settings.owntracks:
-            from radiofix_gateway.outlets.owntracks import OwnTracks
-
-            service.publishers.append(OwnTracks(service))
-        if settings.http:
-            from radiofix_gateway.web.routes import serve_http
-
-            serve_http(service)
-        asyncio.run(service.run())
+    with closing(open_state(settings, sources.config)) as state, wired(settings, state) as parts:
+        asyncio.run(lifecycle.run(parts))

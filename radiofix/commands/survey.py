@@ -10,7 +10,7 @@ import click
 from radiofix.flags.ranges import NumberRange
 from radiofix.flags.reading import reading_options
 from radiofix_edge.errors import InputError, SettingsError
-from radiofix_edge.files.options import ReadOptions
+from radiofix_edge.files.options import ReadKeywords, ReadOptions
 
 if TYPE_CHECKING:
     from radiofix_gateway.survey.store import SurveyStore
@@ -44,7 +44,7 @@ def survey() -> None:
 @click.argument("files", metavar="FILE...", nargs=-1, required=True, type=Path)
 @_database
 @reading_options
-def import_files(files: tuple[Path, ...], db: str, reading: ReadOptions) -> None:
+def import_files(files: tuple[Path, ...], db: str, reading: ReadKeywords) -> None:
     """Add the frames that the database lacks: from every file or, after an error, from none."""
     from radiofix_gateway.survey.files import survey_rows
     from radiofix_gateway.wording import counted
@@ -52,7 +52,9 @@ def import_files(files: tuple[Path, ...], db: str, reading: ReadOptions) -> None
     for path in files:
         if str(path) != "-":
             path.stat()  # a mistyped name is found before a database is made
-    read, added = _open(db, create=True).merge(survey_rows(path, reading, _note) for path in files)
+    read, added = _open(db, create=True).merge(
+        survey_rows(path, ReadOptions.of(reading), _note) for path in files
+    )
     click.echo(f"{counted(added, 'frame')} added, {read - added:,} already there")
 
 

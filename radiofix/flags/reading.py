@@ -1,13 +1,12 @@
 """The flags of every command that reads frames from a file."""
 
-import dataclasses
 import functools
 from collections.abc import Callable
 from typing import Any
 
 import click
 
-from radiofix_edge.files.options import ReadOptions
+from radiofix_edge.files.options import ReadKeywords
 
 _FLAGS = (
     click.option("--x", metavar="COLUMN", help="The column that holds x in metres."),
@@ -30,16 +29,23 @@ _FLAGS = (
         metavar="DEVEUI",
         help="A device that is an mDot Box, whose payloads give the true position. Repeatable.",
     ),
+    click.option(
+        "--device",
+        "devices",
+        multiple=True,
+        metavar="NAME",
+        help="Take it from raw gateway traffic. Repeatable.",
+    ),
 )
 
 
 def reading_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Add the flags, and hand them to the command as one argument, `reading: ReadOptions`."""
+    """Add the flags, and hand them to the command as one argument, `reading: ReadKeywords`."""
 
     @functools.wraps(command)
     def with_reading(*args: Any, **values: Any) -> None:
-        chosen = {field.name: values.pop(field.name) for field in dataclasses.fields(ReadOptions)}
-        command(*args, reading=ReadOptions(**chosen), **values)
+        chosen = {key: values.pop(key) for key in ReadKeywords.__annotations__}
+        command(*args, reading=chosen, **values)
 
     decorated: Callable[..., None] = with_reading
     for flag in reversed(_FLAGS):

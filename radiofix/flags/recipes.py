@@ -11,7 +11,18 @@ import click
 
 from radiofix.flags.ranges import NumberRange
 from radiofix_edge.errors import SettingsError
-from radiofix_training.recipe import ACTIVATIONS, COORDINATES, DEFAULT, LEARNING_RATES, METHODS, Recipe
+from radiofix_training.recipe import (
+    ACTIVATIONS,
+    COORDINATES,
+    DEFAULT,
+    LEARNING_RATES,
+    MAX_HIDDEN,
+    MAX_MEMORY,
+    MAX_RATE,
+    METHODS,
+    Recipe,
+    refuse_unused,
+)
 
 _MOST_RECIPES = 500  # in one comparison
 
@@ -45,13 +56,18 @@ def _choice(names: Any) -> click.ParamType[Any]:
 _METHOD_HELP = f"{', '.join(METHODS)}."
 _SETTINGS: list[tuple[list[str], click.ParamType[Any], str, str]] = [
     (["--receivers"], click.IntRange(1), "N", "Keep only the N most informative.  [default: all]"),
-    (["--memory"], click.IntRange(1, 32), "FRAMES", "That a recurrent method reads, up to 32.  [default: 2]"),
-    (["--hidden"], click.IntRange(1, 1024), "UNITS", "Up to 1024.  [default: 30; random-nn: 20]"),
+    (
+        ["--memory"],
+        click.IntRange(1, MAX_MEMORY),
+        "FRAMES",
+        "That a recurrent method reads, up to 32.  [default: 2]",
+    ),
+    (["--hidden"], click.IntRange(1, MAX_HIDDEN), "UNITS", "Up to 1024.  [default: 30; random-nn: 20]"),
     (["--activation"], _choice(ACTIVATIONS), "NAME", "sigmoid, tanh or relu.  [default: sigmoid]"),
     (["--optimiser", "--optimizer"], _choice(LEARNING_RATES), "NAME", "adam, nadam or sgd.  [default: adam]"),
     (
         ["--learning-rate"],
-        NumberRange(0, 100, min_open=True),
+        NumberRange(0, MAX_RATE, min_open=True),
         "RATE",
         "At the start.  [default: by optimiser]",
     ),
@@ -93,12 +109,6 @@ def recipe_list_options(command: Callable[..., None]) -> Callable[..., None]:
     return methods(networks(command))
 
 
-def one_recipe(settings: Mapping[str, Any]) -> Recipe:
-    recipe = Recipe(**settings)
-    _refuse_unused([recipe])
-    return recipe
-
-
 def every_recipe(choices: Mapping[str, Any]) -> list[Recipe]:
     """Each combination once, completed. A method runs once for all the values of a setting that it lacks."""
     names = list(Recipe.__dataclass_fields__)
@@ -108,13 +118,5 @@ def every_recipe(choices: Mapping[str, Any]) -> list[Recipe]:
             f"these settings make {count:,} combinations; compare up to {_MOST_RECIPES} at once"
         )
     recipes = [Recipe(*values) for values in itertools.product(*lists)]
-    _refuse_unused(recipes)
+    refuse_unused(recipes)
     return list(dict.fromkeys(recipe.completed() for recipe in recipes))
-
-
-def _refuse_unused(recipes: list[Recipe]) -> None:
-    if unused := set.intersection(*(recipe.unused_flags() for recipe in recipes)):
-        methods = " or ".join(dict.fromkeys(recipe.method for recipe in recipes))
-        raise SettingsError(
-            f"--{min(unused)} is no setting of the method {methods}; drop it, or choose one such as gru"
-        )

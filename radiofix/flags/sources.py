@@ -16,7 +16,12 @@ _FLAGS = (
     click.option(
         "--config", type=_FILE, metavar="FILE.toml", help="Settings from a file. Flags overrule it."
     ),
-    click.option("--mqtt", multiple=True, metavar="URL", help="mqtt://HOST:PORT, or mqtts://. Repeatable."),
+    click.option(
+        "--mqtt",
+        multiple=True,
+        metavar="URL",
+        help="mqtt://HOST:PORT, mqtts://, ws:// or wss://. Repeatable.",
+    ),
     click.option("--username", metavar="USER", help="For the first broker, as are the next four."),
     click.option("--password-file", type=_FILE, help="Or set RADIOFIX_MQTT_PASSWORD."),
     click.option("--ca-file", type=_FILE, help="The CA to trust.  [default: the system's]"),

@@ -15,11 +15,11 @@ def _parse_origin(_: click.Context, __: click.Parameter, text: str | None) -> tu
         return None
     try:
         latitude, longitude = map(float, text.split(","))
-        if abs(latitude) < 90 and abs(longitude) <= 180:
-            return latitude, longitude
     except ValueError:
-        pass
-    raise SettingsError(f"--origin {text}: give the latitude and longitude in degrees, as in 51.2194,4.4025")
+        raise SettingsError(
+            f"--origin {text}: give the latitude and longitude in degrees, as in 51.2194,4.4025"
+        ) from None
+    return latitude, longitude
 
 
 _FLAGS = (

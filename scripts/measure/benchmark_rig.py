@@ -20,8 +20,8 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
 from hil_tests.harness.brokers import MOSQUITTO, Broker
 from hil_tests.harness.processes import PATIENCE, RADIOFIX, Process, radiofix
 from radiofix_edge.messages.decoder import MessageDecoder
-from radiofix_gateway.sources.mqtt.client import BufferedClient, no_delay
-from radiofix_gateway.sources.mqtt.packets import puback_packet
+from radiofix_gateway.settings import BrokerSettings
+from radiofix_gateway.sources.mqtt.client import Clients
 from radiofix_gateway.sources.mqtt.topics import Message
 from radiofix_training.simulator.wire import recorded_events
 
@@ -115,21 +115,21 @@ def chirpstack_messages(frames):
 
 
 class Load:
-    """Sends uplinks, and notes when each answer comes back.
-
-    It uses the service's light client, so that it is not what limits a fast contender.
-    """
+    """Sends uplinks, and notes when each answer comes back."""
 
     def __init__(self, broker):
         self._arrivals = []
         self._is_online = False
-        self._sender, self._listener = clients = [BufferedClient(name, False) for name in ("load", "answers")]
-        for client in clients:
+        self._unconfirmed = 0
+        clients = Clients(BrokerSettings(broker.url))
+        self._sender, self._listener = clients.new("load"), clients.new("answers")
+        self._sender.max_inflight_messages = 0
+        for client in (self._sender, self._listener):
             client.connect("127.0.0.1", broker.port, keepalive=3600)
-            no_delay(client.socket())
-            client.socket().setblocking(False)
-        self._clients = {client.socket(): client for client in clients}
+        self._clients = {client.socket(): client for client in (self._sender, self._listener)}
         subscribed = []
+        self._sender.on_publish = self._confirmed
+        self._listener.on_message = self._note
         self._listener.on_subscribe = lambda *_: subscribed.append(True)
         self._listener.subscribe([("radiofix/devices/#", 1), ("radiofix/services/#", 1)])
         self._serve_until(lambda: subscribed and self._sender.is_connected())
@@ -139,13 +139,13 @@ class Load:
 
     def send(self, messages):
         for message in messages:
-            self._sender.send(message)
-            if len(self._sender.unconfirmed) >= _WINDOW:
+            self._sender.publish(message.topic, message.payload, 1)
+            self._unconfirmed += 1
+            if self._unconfirmed >= _WINDOW:
                 self.wait_until_sent()
-        self._sender.flush(self._sender.socket())
 
     def wait_until_sent(self):
-        self._serve_until(lambda: not self._sender.unconfirmed)
+        self._serve_until(lambda: not self._unconfirmed)
 
     def latencies(self, frames, send):
         """Milliseconds from sending each frame, at the paced rate, to its answer."""
@@ -174,21 +174,22 @@ class Load:
                 raise TimeoutError(f"nothing came for {PATIENCE} s, after {len(self._arrivals)} answers")
 
     def _serve(self, timeout):
-        for sock, client in self._clients.items():
-            client.flush(sock)
-        blocked = [sock for sock, client in self._clients.items() if client.has_output]
+        blocked = [sock for sock, client in self._clients.items() if client.want_write()]
         readable, writable, _ = select.select(self._clients, blocked, [], timeout)
         for sock in readable:
-            self._clients[sock].receive(sock, self._note, lambda _: None)
+            self._clients[sock].loop_read()
+        for sock in writable:
+            self._clients[sock].loop_write()
         return readable or writable
 
-    def _note(self, message):
+    def _confirmed(self, *_):
+        self._unconfirmed -= 1
+
+    def _note(self, _client, _data, message):
         if message.topic.endswith(("/position", "/no-fix")):
             self._arrivals.append(time.perf_counter())
         elif message.topic.endswith("/status") and b"online" in message.payload:
             self._is_online = True
-        if message.packet_id:
-            self._listener.outgoing += puback_packet(message.packet_id)
 
 
 class Contender(Process):

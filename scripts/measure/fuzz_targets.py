@@ -29,11 +29,9 @@ from radiofix_edge.messages.frame_json import encode_frame
 from radiofix_edge.model import Model
 from radiofix_edge.zones.drawing import read_drawing
 from radiofix_edge.zones.zones import Zones
-from radiofix_gateway.sources.mqtt.packets import PacketReader, puback_packet, publish_packet
-from radiofix_gateway.sources.mqtt.topics import Message
 
 ROOT = Path(__file__).resolve().parents[2]
-STORED = ROOT / "edge/tests/stored"
+STORED = ROOT / "tests/stored/release-1"
 RECORDING = ROOT / "hil_tests/recordings/yard.jsonl"
 SAMPLES = ROOT.parent / "shared/samples"  # real captures, where they are beside the checkout
 BOX = "02cc000000000001"
@@ -60,12 +58,12 @@ DOT_LOG = (
 
 @cache
 def stored_model():
-    return Model.load(STORED / "model-1.tflite")
+    return Model.load(STORED / "models/versions/8acbcfd5.tflite")
 
 
 @cache
 def stored_frames():
-    return list(islice(read_frames(STORED / "model-1.frames.jsonl", ReadOptions(), unheard), 8))
+    return list(islice(read_frames(STORED / "frames.jsonl", ReadOptions(), unheard), 8))
 
 
 @cache
@@ -104,7 +102,7 @@ def check_message(data, _scratch):
     except InputError:
         return
     merger = Merger()
-    merged = [each for uplink in uplinks * 2 for each in merger.add(uplink, 0.0)] + merger.flush()
+    merged = [each for uplink in uplinks * 2 for each in merger.add(uplink, 0.0)] + merger.due(float("inf"))
     frames = [each.frame for each in merged if each.frame]
     check_frames(frames)
     check_answers(stored_model(), frames)
@@ -218,32 +216,10 @@ def model_seeds():
     return [members[MANIFEST], stored_model().data[len(flatbuffer) :]]
 
 
-def check_packets(data, _scratch):
-    def packets(size):
-        reader, found = PacketReader(), []
-        try:
-            for start in range(0, len(data), size):
-                for packet in reader.feed(data[start : start + size]):
-                    found.append(packet)
-        except ConnectionError:  # how the reader refuses a broker
-            found.append(None)
-        return found
-
-    assert packets(len(data) or 1) == packets(61) == packets(1), "the chunking matters"
-
-
-def packet_seeds():
-    short = publish_packet(Message("a/b", b"{}", retain=True), 1)
-    long = publish_packet(Message("radiofix/frames", encode_frame(stored_frames()[0])), 65535)
-    connack, at_qos_0 = b"\x20\x02\0\0", b"\x30\x05\0\x01a{}"
-    return [short, long, connack + at_qos_0 + puback_packet(7) + short]
-
-
 TARGETS = {
     "messages": (check_message, message_seeds),
     "serial": (check_serial, serial_seeds),
     "files": (check_file, file_seeds),
     "zones": (check_zones, zone_seeds),
     "model": (check_model, model_seeds),
-    "packets": (check_packets, packet_seeds),
 }

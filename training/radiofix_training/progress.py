@@ -16,10 +16,12 @@ def share_of(progress: Progress, share: float) -> Progress:
 
 
 @contextmanager
-def progress_bar(title: str) -> Iterator[Progress]:
+def progress_bar(title: str, shown: bool = True) -> Iterator[Progress]:
     layout = "{desc} {percentage:3.0f}% |{bar:30}| {elapsed}"
     interval = 0.1 if sys.stderr.isatty() else _LOG_INTERVAL
-    with tqdm(desc=title, total=1.0, bar_format=layout, mininterval=interval, miniters=0) as bar:
+    with tqdm(
+        desc=title, total=1.0, bar_format=layout, mininterval=interval, miniters=0, disable=not shown
+    ) as bar:
 
         def advance(done: float) -> None:
             bar.update(min(done, 1 - bar.n))

@@ -5,16 +5,14 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cache, partial
 from typing import BinaryIO
 
-import msgspec
-
 from radiofix_edge.errors import InputError
 from radiofix_edge.files.options import ReadOptions
 from radiofix_edge.files.pieces import Piece
 from radiofix_edge.files.recording import MqttEvent, read_recording
 from radiofix_edge.frame import Frame
-from radiofix_edge.intake.merge import DEFAULT_WINDOW, Merged, Merger
+from radiofix_edge.intake import Intake, dated
+from radiofix_edge.intake.merge import DEFAULT_WINDOW, Merged
 from radiofix_edge.mdot.stream import IDLE_SECONDS, Decoded, SerialDecoder
-from radiofix_edge.messages.decoder import MessageDecoder
 from radiofix_edge.messages.uplink import Uplink
 
 # A file has no arrival times and gateways' clocks differ, so its messages are given an even pace.
@@ -32,23 +30,19 @@ class Capture:
         self._source = source
         self._options = options
         self._note = note
-        self._merger = Merger()
         self._rejected = 0
         self._first_rejection = ""
         self._first_fault = ""  # the first rejection that is not to be expected in live traffic
 
     def messages(self, pieces: Iterable[Piece]) -> Iterator[Frame]:
-        decode, given_topic = MessageDecoder(self._source, self._options.boxes).decode, self._options.topic
+        intake = self._intake()
 
         def arrivals() -> Iterator[Arrival]:
             for line, topic, payload in pieces:
-                try:
-                    for uplink in decode(payload, topic or given_topic):
-                        yield None, uplink
-                except InputError as error:
-                    self._reject(f"line {line}", error, expected=topic is not None)
+                decoded = intake.decode(self._source, topic or self._options.topic, payload)
+                yield from self._sorted_out(decoded, None, f"line {line}", expected=topic is not None)
 
-        return self._frames(arrivals())
+        return self._frames(arrivals(), intake)
 
     def serial_log(self, stream: BinaryIO) -> Iterator[Frame]:
         def arrivals() -> Iterator[Arrival]:
@@ -57,15 +51,18 @@ class Capture:
                 yield from self._sorted_out(decoder.feed(data), None, f"line {line}")
             yield from self._sorted_out(decoder.finish(), None, f"line {line}")
 
-        return self._frames(arrivals())
+        return self._frames(arrivals(), self._intake())
 
     def recording(self, stream: BinaryIO) -> Iterator[Frame]:
-        return self._frames(self._recorded(stream))
+        intake = Intake(self._options.devices, self._options.boxes)
+        return self._frames(self._recorded(stream, intake), intake)
 
-    def _recorded(self, stream: BinaryIO) -> Iterator[Arrival]:
-        boxes = self._options.boxes
-        broker = cache(partial(MessageDecoder, boxes=boxes))
-        port = cache(partial(SerialDecoder, boxes=boxes))
+    def _intake(self) -> Intake:
+        """Whoever saves a gateway's own packets is after those, so only a list of devices leaves any out."""
+        return Intake(self._options.devices or None, self._options.boxes)
+
+    def _recorded(self, stream: BinaryIO, intake: Intake) -> Iterator[Arrival]:
+        port = cache(partial(SerialDecoder, boxes=self._options.boxes))
         ports: set[str] = set()
         busy: OrderedDict[str, float] = OrderedDict()  # when each port falls idle, the soonest first
         now, place = 0.0, ""
@@ -75,14 +72,11 @@ class Capture:
                 source, idle_at = busy.popitem(last=False)
                 yield from self._sorted_out(port(source).idle(), idle_at, place)
             if isinstance(event, MqttEvent):
-                try:
-                    decoded: Decoded = [*broker(event.source).decode(event.payload, event.topic)]
-                except InputError as error:
-                    decoded = [error]
+                decoded = intake.decode(event.source, event.topic, event.payload)
             else:
                 decoded = port(event.source).feed(event.data)
                 if dot := port(event.source).device:
-                    self._merger.expect_dot(dot, now)
+                    intake.merger.expect_dot(dot, now)
                 ports.add(event.source)
                 busy[event.source] = now + IDLE_SECONDS
                 busy.move_to_end(event.source)
@@ -90,10 +84,12 @@ class Capture:
         for source in sorted(ports):
             yield from self._sorted_out(port(source).finish(), now, place)
 
-    def _sorted_out(self, decoded: Decoded, now: float | None, place: str) -> Iterator[Arrival]:
+    def _sorted_out(
+        self, decoded: Decoded, now: float | None, place: str, expected: bool = True
+    ) -> Iterator[Arrival]:
         for item in decoded:
             if isinstance(item, InputError):
-                self._reject(place, item, expected=True)
+                self._reject(place, item, expected)
             else:
                 yield now, item
 
@@ -103,12 +99,12 @@ class Capture:
         if not expected:
             self._first_fault = self._first_fault or f"{place}: {error}"
 
-    def _frames(self, arrivals: Iterable[Arrival]) -> Iterator[Frame]:
-        merger, count = self._merger, 0
-        for frame in _merged_in_order(arrivals, merger):
+    def _frames(self, arrivals: Iterable[Arrival], intake: Intake) -> Iterator[Frame]:
+        merger, count = intake.merger, 0
+        for frame in _merged_in_order(arrivals, intake):
             count += 1
             yield frame
-        if self._rejected and not count:
+        if self._rejected and not (count or intake.strangers):
             raise InputError(self._first_rejection)
         if self._first_fault and not self._options.skip_bad:
             raise InputError(
@@ -119,12 +115,14 @@ class Capture:
             parts.append(f"{merger.merged_copies:,} copies merged")
         if merger.late_copies:
             parts.append(f"{merger.late_copies:,} copies came too late to merge")
+        if intake.strangers:
+            parts.append(f"{intake.strangers:,} overheard from other devices left out (--device lists yours)")
         if self._rejected:
             parts.append(f"{self._rejected:,} skipped, the first at {self._first_rejection}")
         self._note("; ".join(parts))
 
 
-def _merged_in_order(arrivals: Iterable[Arrival], merger: Merger) -> Iterator[Frame]:
+def _merged_in_order(arrivals: Iterable[Arrival], intake: Intake) -> Iterator[Frame]:
     """Each frame takes the place of its first copy, although a complete message is finished sooner."""
     waiting: OrderedDict[object, float | None] = OrderedDict()  # the arrival time under each receipt
     finished: dict[object, Frame | None] = {}
@@ -136,19 +134,13 @@ def _merged_in_order(arrivals: Iterable[Arrival], merger: Merger) -> Iterator[Fr
         while waiting and next(iter(waiting)) in finished:
             receipt, arrived = waiting.popitem(last=False)
             if frame := finished.pop(receipt):
-                yield _timed(frame, arrived)
+                yield dated(frame, arrived)
 
     for number, (now, uplink) in enumerate(arrivals):
-        done = merger.add(uplink, number * _PACE if now is None else now, number)
+        done = intake.add(uplink, number * _PACE if now is None else now, number)
         if not waiting and len(done) == 1 and done[0].frame:  # the usual case, at a third of the cost
-            yield _timed(done[0].frame, now)
+            yield dated(done[0].frame, now)
         else:
             waiting[number] = now
             yield from release(done)
-    yield from release(merger.flush())
-
-
-def _timed(frame: Frame, arrived: float | None) -> Frame:
-    return (
-        frame if frame.time is not None or arrived is None else msgspec.structs.replace(frame, time=arrived)
-    )
+    yield from release(intake.due())

@@ -5,7 +5,7 @@ from typing import IO
 
 import msgspec
 
-from radiofix_edge.errors import InputError
+from radiofix_edge.errors import InputError, refuse_newer
 
 VERSION = 1
 MAX_EVENT_BYTES = 16 << 20  # many times the largest message that decodes
@@ -65,8 +65,7 @@ def read_recording(file: IO[bytes], name: str = "the recording") -> Iterator[Eve
         version = msgspec.json.decode(file.readline(MAX_EVENT_BYTES), type=_Header).radiofix_recording
     except (ValueError, RecursionError) as error:
         raise InputError(f"{name} is not a recording: make one with radiofix record") from error
-    if version > VERSION:
-        raise InputError(f"{name} has format {version} and this radiofix reads {VERSION}: upgrade radiofix")
+    refuse_newer(f"{name}: recording", version, VERSION, InputError)
     for number, line in enumerate(iter(lambda: file.readline(MAX_EVENT_BYTES), b""), start=2):
         if line.isspace():
             continue

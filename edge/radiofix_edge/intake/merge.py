@@ -10,8 +10,9 @@ from itertools import count
 import msgspec
 
 from radiofix_edge.frame import Frame
+from radiofix_edge.limits import MAX_READINGS
 from radiofix_edge.messages.box_payload import DOWNLINK
-from radiofix_edge.messages.fields import MAX_READINGS, strongest
+from radiofix_edge.messages.fields import strongest
 from radiofix_edge.messages.uplink import Packet, Uplink
 from radiofix_edge.names import name_key
 
@@ -59,7 +60,7 @@ def _copies(sent: _Transmission) -> list[Uplink]:
 class Merger:
     """Feed it uplinks with their arrival times, and call `due` at `next_deadline`.
 
-    Every receipt that goes in comes out exactly once, from `add`, `due` or `flush`.
+    Every receipt that goes in comes out exactly once, from `add` or `due`.
     """
 
     def __init__(self, window: float = DEFAULT_WINDOW) -> None:
@@ -146,10 +147,6 @@ class Merger:
         while (deadline := self.next_deadline) is not None and deadline <= now:
             done.append(self._finish(self._deadlines[0][2]))
         return done
-
-    def flush(self) -> list[Merged]:
-        """Every frame that still waits, at the end of the input."""
-        return self.due(math.inf)
 
     def _same_transmission(self, uplink: Uplink, keys: list[_Key], now: float) -> _Transmission | None:
         if uplink.complete and uplink.packet is None:

@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 
 from radiofix_edge.answer import Answer, Belief, NoFix, Position
-from radiofix_edge.frame import UNKNOWN_DEVICE, Frame, format_time
+from radiofix_edge.frame import UNKNOWN_DEVICE, Frame
 from radiofix_edge.locator import windows
 from radiofix_edge.locator.devices import Device, Devices
 from radiofix_edge.locator.fixes import Fix, Fixer
@@ -15,6 +15,7 @@ from radiofix_edge.locator.health import ReceiverHealth, ReceiverWatch
 from radiofix_edge.locator.tracking import SIGMAS68, Estimate, Track
 from radiofix_edge.model import Model
 from radiofix_edge.model.features import Features, Links
+from radiofix_edge.times import format_time
 
 NO_READINGS = "the frame has no readings"
 NO_KNOWN_RECEIVER = "no known receiver heard it"

@@ -2,11 +2,10 @@
 
 from collections import OrderedDict
 
+from radiofix_edge.limits import MAX_DEVICES
 from radiofix_edge.locator.offsets import Offset
 from radiofix_edge.locator.tracking import Track
 from radiofix_edge.locator.windows import History
-
-MAX_DEVICES = 20_000  # the one silent for longest is forgotten first, and starts afresh if it returns
 
 
 class Device:
@@ -22,9 +21,6 @@ class Devices:
     def __init__(self) -> None:
         self._devices: OrderedDict[str, Device] = OrderedDict()
         self._nobody = Device()
-
-    def __len__(self) -> int:
-        return len(self._devices)
 
     def recall(self, name: str | None) -> Device:
         """Frames with no device share a memory, which must stay blank."""

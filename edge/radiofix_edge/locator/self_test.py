@@ -1,7 +1,5 @@
 """Tries a model before anything relies on it."""
 
-from pathlib import Path
-
 from radiofix_edge.errors import ModelError
 from radiofix_edge.frame import Frame, Reading
 from radiofix_edge.locator import Locator
@@ -20,9 +18,3 @@ def self_test(model: Model, origin: str) -> None:
             locator.locate([Frame(readings, "self-test", time)], beliefs=True)
     except Exception as error:
         raise ModelError(f"{origin}: fails on a test frame ({error!r}); train the model again") from error
-
-
-def load_tested(path: Path) -> Model:
-    model = Model.load(path)
-    self_test(model, str(path))
-    return model

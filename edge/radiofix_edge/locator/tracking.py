@@ -3,16 +3,24 @@
 import math
 from typing import NamedTuple
 
+from radiofix_edge.errors import SettingsError
 from radiofix_edge.model.manifest import Motion
 
 SIGMAS68, SIGMAS95 = 1.51, 2.45  # the radii of a round Gaussian, in standard deviations
 
+_MAX_SPEED = 1000  # metres a second
 _JUMP = 4.0  # standard deviations
 _JUMP_MEMORY = 0.9  # per fix
 _RESTLESS = 1.5  # remembered jumps at which a device is taken not to move as assumed
 _FIRST_NOVELTY, _MAX_NOVELTY, _NOVELTY_GAIN = 0.5, 4.0, 0.1
 _MAX_LATE = 3  # late frames in a row that mean the clock was set back
 _MAX_LATENESS = 600.0  # seconds; one frame this late means the same
+
+
+def check_speed(speed: float | None) -> None:
+    """As a user gives it."""
+    if speed is not None and not 0 < speed <= _MAX_SPEED:
+        raise SettingsError(f"the speed is {speed}; give metres a second, above 0 and up to {_MAX_SPEED}")
 
 
 class Estimate(NamedTuple):

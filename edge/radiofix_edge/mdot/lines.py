@@ -2,7 +2,7 @@
 
 import re
 
-from radiofix_edge.messages.fields import MAX_MESSAGE_BYTES
+from radiofix_edge.limits import MAX_MESSAGE_BYTES
 
 _LINE_ENDS = re.compile(rb"[\r\n]+")
 

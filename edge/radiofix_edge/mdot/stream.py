@@ -7,13 +7,13 @@ import msgspec
 
 from radiofix_edge.errors import InputError
 from radiofix_edge.frame import Frame, Reading
+from radiofix_edge.limits import MAX_MESSAGE_BYTES
 from radiofix_edge.mdot.box import SURVEY_ROW, read_survey_row
 from radiofix_edge.mdot.levels import AtLevels, dot_reading
 from radiofix_edge.mdot.lines import LineSplitter
 from radiofix_edge.mdot.replies import ReplyReader
 from radiofix_edge.messages.box_payload import DOWNLINK
 from radiofix_edge.messages.decoder import MessageDecoder
-from radiofix_edge.messages.fields import MAX_MESSAGE_BYTES
 from radiofix_edge.messages.uplink import Packet, Uplink
 from radiofix_edge.names import canonical_name
 

@@ -9,6 +9,7 @@ from itertools import islice
 import msgspec
 
 from radiofix_edge.errors import InputError, RadiofixError, needs_extra
+from radiofix_edge.limits import MAX_MESSAGE_BYTES, MAX_NESTING
 from radiofix_edge.messages import (
     chirpstack_v3,
     chirpstack_v4,
@@ -18,9 +19,8 @@ from radiofix_edge.messages import (
     semtech,
     things_stack,
 )
-from radiofix_edge.messages.fields import MAX_MESSAGE_BYTES
-from radiofix_edge.messages.nesting import MAX_NESTING, is_too_deep
-from radiofix_edge.messages.origin import Origin
+from radiofix_edge.messages.nesting import is_too_deep
+from radiofix_edge.messages.origin import NO_ORIGIN, Origin
 from radiofix_edge.messages.uplink import Uplink
 from radiofix_edge.names import name_key
 
@@ -53,7 +53,6 @@ _KEYS_EXAMINED = 32  # of a message in no known format
 _MAX_CAUSE_LENGTH = 200  # characters
 _TOO_DEEP = f"the message is nested over {MAX_NESTING} levels deep: flatten it"
 _WELL_FORMED = "give one whole JSON message, with straight double quotes, no trailing comma and no NaN"
-_NO_ORIGIN = Origin("", frozenset())
 
 
 class _Keys(msgspec.Struct, gc=False):
@@ -100,7 +99,7 @@ class MessageDecoder:
         return decode_as(_decode, payload, Origin(self._source, self._boxes, topic or ""))
 
 
-def decode_as(decode: _Decode, payload: bytes, origin: Origin = _NO_ORIGIN) -> list[Uplink]:
+def decode_as(decode: _Decode, payload: bytes, origin: Origin = NO_ORIGIN) -> list[Uplink]:
     """Run one format's decoder within the limits. Anything bad is an `InputError`."""
     if len(payload) > MAX_MESSAGE_BYTES:
         raise InputError(f"a message of {len(payload)} bytes is over {MAX_MESSAGE_BYTES}: split it")

@@ -10,13 +10,10 @@ import msgspec
 
 from radiofix_edge.errors import InputError
 from radiofix_edge.frame import NETWORKS, Reading
+from radiofix_edge.limits import MAX_NAME_LENGTH, MAX_READINGS, WEAKEST_RSSI
 from radiofix_edge.names import canonical_name, name_key
 from radiofix_edge.times import parse_time
 
-MAX_MESSAGE_BYTES = 1 << 20  # a geosubmit batch of some hundred scans fits
-MAX_READINGS = 4096  # a scan in a shopping centre hears a few hundred access points
-MAX_NAME_LENGTH = 256  # characters
-WEAKEST_RSSI = -200  # dBm, excluded
 NOT_HEARD = (-200.0, 100.0)  # what surveys write in place of a level
 MAX_SNR = 100  # dB either way
 SPREADING_FACTORS = range(5, 13)

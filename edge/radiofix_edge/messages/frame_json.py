@@ -3,27 +3,28 @@
 import difflib
 import math
 import reprlib
-from datetime import UTC, datetime, timedelta
+from collections.abc import Mapping
+from datetime import datetime
 from functools import lru_cache
 from typing import Annotated, Any
 
 import msgspec
 
 from radiofix_edge.errors import InputError
-from radiofix_edge.frame import NETWORKS, Frame, Reading, Truth, format_time
+from radiofix_edge.frame import NETWORKS, Frame, Reading, Truth
+from radiofix_edge.limits import WEAKEST_RSSI
 from radiofix_edge.messages.fields import (
     NETWORK_NAMES,
     NOT_HEARD,
-    WEAKEST_RSSI,
     checked_name,
     optional_name,
     stated_snr,
     stated_spreading_factor,
     strongest,
 )
-from radiofix_edge.messages.origin import Origin
+from radiofix_edge.messages.origin import NO_ORIGIN, Origin
 from radiofix_edge.messages.uplink import Uplink
-from radiofix_edge.times import parse_time
+from radiofix_edge.times import as_datetime, format_time, parse_time
 
 _NOT_HEARD = (None, *NOT_HEARD)
 _MAX_KEY_LENGTH = 32  # characters; a longer key is no slip of the finger
@@ -80,9 +81,7 @@ def encode_frame(frame: Frame) -> bytes:
 
 
 def _exact_time(seconds: float) -> str | datetime:
-    if round(seconds, 3) == seconds:
-        return format_time(seconds)
-    return datetime(1970, 1, 1, tzinfo=UTC) + timedelta(seconds=seconds)
+    return format_time(seconds) if round(seconds, 3) == seconds else as_datetime(seconds)
 
 
 def decode(payload: bytes, origin: Origin) -> list[Uplink]:
@@ -99,6 +98,26 @@ def decode(payload: bytes, origin: Origin) -> list[Uplink]:
         body.truth and _truth(body.truth),
     )
     return [Uplink(frame)]
+
+
+def checked_frame(made: Frame | Mapping[str, Any]) -> Frame:
+    """A frame that a program made, under the rules of frame JSON. NaN counts as absent."""
+    try:
+        return decode(_ENCODER.encode(made), NO_ORIGIN)[0].frame
+    except (msgspec.ValidationError, TypeError, UnicodeError) as error:
+        raise InputError(f"{error}: correct that field") from None
+
+
+def _plain_value(value: Any) -> Any:
+    """Of NumPy's and pandas' numbers and times."""
+    if isinstance(value, datetime):
+        return value.isoformat()
+    if hasattr(value, "item"):
+        return value.item()
+    raise TypeError(f"a frame cannot hold a {type(value).__name__}")
+
+
+_ENCODER = msgspec.json.Encoder(enc_hook=_plain_value)
 
 
 def _reading(entry: _Reading) -> Reading:

@@ -3,7 +3,7 @@
 from array import array
 from itertools import accumulate
 
-MAX_NESTING = 100  # levels; the servers' messages have under ten
+from radiofix_edge.limits import MAX_NESTING
 
 _STEPS = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")  # +1 and -1 as signed bytes
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'[{]}"'))

@@ -24,3 +24,6 @@ class Origin(msgspec.Struct, frozen=True, gc=False):
         truth, downlink = read_box_payload(payload)
         readings = strongest(frame.readings + downlink)
         return msgspec.structs.replace(frame, readings=readings, truth=truth or frame.truth)
+
+
+NO_ORIGIN = Origin("", frozenset())

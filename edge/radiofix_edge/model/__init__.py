@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import os
 import zipfile
 import zlib
 from collections.abc import Callable
@@ -12,7 +13,8 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from radiofix_edge.errors import ModelError
+from radiofix_edge.atomic import atomic_write
+from radiofix_edge.errors import ModelError, refuse_newer
 from radiofix_edge.model.manifest import FORMAT_VERSION, Manifest
 from radiofix_edge.model.runtime import Network
 
@@ -46,7 +48,8 @@ class Model:
         self.network: Callable[[NDArray[np.float32]], NDArray[np.float32]] = Network(data, origin)
 
     @classmethod
-    def load(cls, path: Path) -> Self:
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        path = Path(path)
         try:
             with path.open("rb") as file:
                 if path.stat().st_size > MAX_MODEL_BYTES:
@@ -54,6 +57,15 @@ class Model:
                 return cls(file.read(), str(path))
         except OSError as error:
             raise ModelError(f"{path}: cannot read the model: {error.strerror}") from error
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """The file appears whole or not at all, so a running service may be watching it."""
+        with atomic_write(Path(path)) as file:
+            file.write(self.data)
+
+    def __repr__(self) -> str:
+        receivers = len(self.manifest.inputs.receivers)
+        return f"<radiofix model {self.id}: {receivers} receivers, {len(self.data) / 1e6:.2f} MB>"
 
 
 def pack_model(flatbuffer: bytes, manifest: Manifest, tables: Tables) -> bytes:
@@ -90,11 +102,7 @@ def _unpack(data: bytes, origin: str) -> tuple[Manifest, Tables]:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             text = archive.read(_MANIFEST)
             version = msgspec.json.decode(text, type=_Version).format
-            if version > FORMAT_VERSION:
-                raise ModelError(
-                    f"{origin}: model format {version} is newer than format {FORMAT_VERSION}, "
-                    "which this radiofix reads; upgrade radiofix"
-                )
+            refuse_newer(f"{origin}: model", version, FORMAT_VERSION, ModelError)
             anchors = np.frombuffer(archive.read(_ANCHORS), "<f4").reshape(-1, 4)
             manifest = msgspec.json.decode(text, type=Manifest)
             shape = len(anchors), len(manifest.inputs.receivers), 2

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from radiofix_edge.frame import Frame, Reading
+from radiofix_edge.limits import WEAKEST_RSSI
 from radiofix_edge.model.manifest import Inputs
 from radiofix_edge.names import name_key
 
@@ -67,7 +68,7 @@ class Features:
         return self._columns.get(name_key(receiver))
 
     def links(self, frames: Sequence[Frame]) -> Links:
-        """The readings of known receivers; of two by one receiver, the stronger."""
+        """The readings of known receivers; of two by one receiver, the stronger. NaN or -200 is not heard."""
         columns = self._columns
         numbers: list[int] = []
         receivers: list[int] = []
@@ -76,7 +77,9 @@ class Features:
             strongest: dict[int, Reading] = {}
             for reading in frame.readings:
                 column = columns.get(name_key(reading.receiver))
-                if column is not None and (column not in strongest or reading.rssi > strongest[column].rssi):
+                if column is None or not WEAKEST_RSSI < reading.rssi <= 0:
+                    continue
+                if column not in strongest or reading.rssi > strongest[column].rssi:
                     strongest[column] = reading
             numbers += [number] * len(strongest)
             receivers += strongest

@@ -60,7 +60,7 @@ def _draw(scores: Array, likeliest: Indices) -> Indices:
     rows = np.arange(frames)
     scores -= (scores[rows, likeliest] - np.float32(np.log(_WEIGHT_STEPS)))[:, None]
     weights = np.exp(scores.clip(*_EXPONENTS, scores), scores)
-    running = weights.astype(np.int32).astype(np.int64).ravel()  # quicker in two steps
+    running = weights.astype(np.int64).ravel()
     np.add.accumulate(running, out=running)
     ends = running[anchors - 1 :: anchors]
     starts = np.concatenate([[0], ends[:-1]])

@@ -1,6 +1,5 @@
 """The formats of `locate`. Each writes a batch at a time, and ends its document even after a fault."""
 
-import codecs
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from typing import BinaryIO, NamedTuple
@@ -8,7 +7,7 @@ from typing import BinaryIO, NamedTuple
 import msgspec
 
 from radiofix_edge.answer import NoFix, Position
-from radiofix_edge.files.tables.numbered_table import text_cell
+from radiofix_edge.files.tables.writing import start_table, text_cell
 from radiofix_edge.outputs.geojson import feature
 from radiofix_edge.outputs.gpx import gpx_tracks
 from radiofix_edge.site import Site
@@ -23,6 +22,19 @@ class Layout(NamedTuple):
     site: Site
     zones: bool
 
+    @property
+    def columns(self) -> list[str]:
+        site = self.site
+        return [
+            *("device", "time", "counter"),
+            *("latitude", "longitude") * (site.origin is not None),
+            *("x", "y") * site.planar,
+            *("z",) * site.has_height,
+            *("floor",) * bool(site.floors),
+            *("radius68", "radius95", "receivers", "model", "reason"),
+            *("zones", "events") * self.zones,
+        ]
+
 
 @contextmanager
 def _json_lines(file: BinaryIO, _: Layout) -> Iterator[Write]:
@@ -32,30 +44,17 @@ def _json_lines(file: BinaryIO, _: Layout) -> Iterator[Write]:
 
 @contextmanager
 def _csv(file: BinaryIO, layout: Layout) -> Iterator[Write]:
-    site = layout.site
-    columns = [
-        *("device", "time", "counter"),
-        *("latitude", "longitude") * (site.origin is not None),
-        *("x", "y") * site.planar,
-        *("z",) * site.has_height,
-        *("floor",) * bool(site.floors),
-        *("radius68", "radius95", "receivers", "model", "reason"),
-        *("zones", "events") * layout.zones,
-    ]
-
-    def row(message: Position | NoFix) -> str:
-        return ",".join([_cell(column, getattr(message, column, None)) for column in columns]) + "\n"
-
-    file.write(codecs.BOM_UTF8 + f"{','.join(columns)}\n".encode())  # without the mark, Excel garbles accents
-    yield lambda messages: file.write("".join(map(row, messages)).encode())
+    columns = layout.columns
+    write_rows = start_table(file, columns)
+    yield lambda messages: write_rows(
+        [_cell(column, getattr(message, column, None)) for column in columns] for message in messages
+    )
 
 
-def _cell(column: str, value: object) -> str:
+def _cell(column: str, value: object) -> object:
     if isinstance(value, tuple):
         value = " | ".join(map(str, value)) or None
-    if isinstance(value, str) and column != "time":
-        return text_cell(value)
-    return "" if value is None else str(value)
+    return text_cell(value) if isinstance(value, str) and column != "time" else value
 
 
 @contextmanager

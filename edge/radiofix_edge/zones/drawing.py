@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from radiofix_edge.errors import InputError
-from radiofix_edge.messages.nesting import MAX_NESTING, is_too_deep
+from radiofix_edge.limits import MAX_NESTING
+from radiofix_edge.messages.nesting import is_too_deep
 from radiofix_edge.site import Floats
 
 MAX_BYTES = 32 << 20

@@ -1,5 +1,6 @@
 """What watching zones tells the user."""
 
+import hashlib
 from typing import Literal
 
 import msgspec
@@ -13,6 +14,7 @@ class ZoneEvent(Position, kw_only=True):
     event: Literal["enter", "leave"]
     zone: str
     probability: float  # of being inside, by that frame
+    id: str
 
 
 class PresenceEvent(msgspec.Struct, omit_defaults=True, kw_only=True):
@@ -23,3 +25,15 @@ class PresenceEvent(msgspec.Struct, omit_defaults=True, kw_only=True):
     time: str  # when this was noticed
     zones: tuple[str, ...]
     last_heard: str | None = None  # absent if that was before a restart
+    id: str
+
+
+Event = ZoneEvent | PresenceEvent
+
+
+def event_id(
+    device: str, event: str, time: str | None, zone: str | None = None, counter: int | None = None
+) -> str:
+    """Made of what happened, so an event that is worked out again after a crash has the same one."""
+    facts = msgspec.json.encode([device.casefold(), event, time, zone, counter])
+    return hashlib.blake2b(facts, digest_size=12).hexdigest()

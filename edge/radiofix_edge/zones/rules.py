@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import Self
 
 from radiofix_edge.errors import SettingsError
 from radiofix_edge.zones.state import OUTSIDE, Standing
@@ -33,6 +34,15 @@ class Rules:
             raise SettingsError(f"the zone dwell is {self.dwell}; give 0 or more seconds")
         if self.silence is not None and not self.silence > 0:
             raise SettingsError(f"the zone silence is {self.silence}; give more than 0 seconds")
+
+    @classmethod
+    def given(cls, confidence: float | None, dwell: float | None, silence: float | None = None) -> Self:
+        """With the default for what a user left out."""
+        return cls(
+            cls.confidence if confidence is None else confidence,
+            cls.dwell if dwell is None else dwell,
+            silence,
+        )
 
     def first(self, chance: float) -> Standing:
         """A device's first position has no history to contradict, so one clear frame is enough."""

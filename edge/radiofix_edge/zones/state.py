@@ -2,7 +2,7 @@
 
 import msgspec
 
-from radiofix_edge.errors import InputError
+from radiofix_edge.errors import InputError, refuse_newer
 
 FORMAT_VERSION = 1
 _LINGERING_STEP = 0.2
@@ -62,11 +62,9 @@ def encode_state(state: DeviceState) -> bytes:
 
 def decode_state(data: bytes) -> DeviceState:
     try:
-        if (version := msgspec.json.decode(data, type=_Version).version) > FORMAT_VERSION:
-            raise InputError(
-                f"zone state format {version} is newer than this radiofix reads ({FORMAT_VERSION}); "
-                "upgrade radiofix"
-            )
+        refuse_newer(
+            "zone state", msgspec.json.decode(data, type=_Version).version, FORMAT_VERSION, InputError
+        )
         return msgspec.json.decode(data, type=DeviceState)
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         raise InputError(f"a device's zone state is damaged ({error}); delete it to start afresh") from None

@@ -4,14 +4,15 @@ from collections import OrderedDict
 from collections.abc import Collection, Iterable, Sequence
 from copy import copy
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import msgspec
 
 from radiofix_edge.answer import Answer, Position
-from radiofix_edge.frame import Frame, format_time
-from radiofix_edge.locator.devices import MAX_DEVICES
-from radiofix_edge.zones.events import PresenceEvent, ZoneEvent
+from radiofix_edge.frame import Frame
+from radiofix_edge.limits import MAX_DEVICES
+from radiofix_edge.times import format_time
+from radiofix_edge.zones.events import PresenceEvent, ZoneEvent, event_id
 from radiofix_edge.zones.rules import Rules
 from radiofix_edge.zones.state import FORMAT_VERSION, OUTSIDE, DeviceState, differs_much
 from radiofix_edge.zones.zones import Chances, Zones
@@ -169,9 +170,11 @@ class ZoneWatch:
             if after != OUTSIDE:
                 standings[name] = after
             if after.inside != before.inside:
+                event: Literal["enter", "leave"] = "enter" if after.inside else "leave"
                 events.append(
                     ZoneEvent(
-                        event="enter" if after.inside else "leave",
+                        id=event_id(position.device, event, position.time, name, position.counter),
+                        event=event,
                         zone=name,
                         probability=round(chance, 2),
                         **msgspec.structs.asdict(position),
@@ -206,8 +209,10 @@ def _was_set_back(device: _Device, now: float | None) -> bool:
 
 
 def _presence(device: _Device, now: float) -> PresenceEvent:
+    event: Literal["silent", "heard"] = "silent" if device.state.silent else "heard"
     return PresenceEvent(
-        event="silent" if device.state.silent else "heard",
+        id=event_id(device.state.device, event, format_time(now)),
+        event=event,
         device=device.state.device,
         time=format_time(now),
         zones=device.state.inside,

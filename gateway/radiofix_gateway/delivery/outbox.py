@@ -1,99 +1,96 @@
 """Answers on their way to the broker: in order, at least once, and on disk only when they have to wait."""
 
-import itertools
 import logging
-from collections import OrderedDict, deque
+from collections.abc import Iterable
+from functools import partial
 
-from radiofix_gateway.counters import Counters
-from radiofix_gateway.delivery.database import Spool
-from radiofix_gateway.sources.mqtt.connection import Connection
-from radiofix_gateway.sources.mqtt.session import Link
+from paho.mqtt.reasoncodes import ReasonCode
+
+from radiofix_gateway.delivery.database import StateDatabase
+from radiofix_gateway.delivery.queue import DurableQueue, Table
+from radiofix_gateway.sources.mqtt.connection import BURST_MESSAGES, Connection
+from radiofix_gateway.sources.mqtt.session import Session
 from radiofix_gateway.sources.mqtt.topics import Message
+from radiofix_gateway.status import Counters
 
 log = logging.getLogger(__name__)
 
-MAX_IN_FLIGHT = 2000  # above one turn's frames, so that a healthy flow never touches the disk
-MAX_IN_MEMORY = 10_000  # reached only when the disk refuses too
+ANSWERS = Table(
+    "answers",
+    ("topic TEXT", "payload BLOB", "retain INTEGER"),
+    lambda topic, payload, retain: Message(topic, payload, bool(retain)),
+)
+MAX_UNCONFIRMED = 2000  # above two bursts' messages, so that a healthy flow never touches the disk
+# Messages that go singly after a break. A broker that closes on a refusal loses a batch's replies.
+_SINGLY = 50
+_QUOTA_EXCEEDED = 151
 
 
 class Outbox:
-    """Messages are numbered in turn. The oldest undelivered ones are in the spool, the rest in memory."""
-
-    def __init__(self, link: Link | None, spool: Spool, counters: Counters) -> None:
-        self._link, self._spool, self._counters = link, spool, counters
+    def __init__(
+        self, session: Session | None, spool: StateDatabase, max_bytes: float, counters: Counters
+    ) -> None:
+        self._session, self._counters = session, counters
+        self.queue = DurableQueue(spool, ANSWERS, self._dropped, max_bytes=max_bytes)
         self._connection: Connection | None = None
-        self._in_flight: OrderedDict[int, int] = OrderedDict()  # packet id -> number
-        self._unsaved: deque[Message] = deque()
-        self._sent = spool.first - 1  # the last number handed to this connection
-        self._stall_mark = 0
-        self.last = spool.last  # the number of the newest message
-        if link:
-            link.on_delivered = self._delivered
-
-    def __len__(self) -> int:
-        return len(self._spool) + len(self._unsaved)
+        self._sent = self._unconfirmed = (
+            0  # the last number handed to this connection, and how many await a reply
+        )
+        self._stall_mark = self._singly = 0
+        self._refused_topic: str | None = None
+        self.problem: str | None = None
 
     @property
-    def safe(self) -> int:
-        """Every message up to this number is with the broker or on disk."""
-        return self.last - len(self._unsaved)
+    def is_behind(self) -> bool:
+        """Whether more uplinks should wait a moment, rather than send their answers by way of the disk."""
+        return (
+            len(self.queue.unsaved) >= BURST_MESSAGES and bool(self._connection) and not self.queue.is_refused
+        )
 
-    def add(self, messages: list[Message]) -> None:
-        self._unsaved += messages
-        self.last += len(messages)
+    def send(self, messages: Iterable[Message]) -> None:
+        if self._session:
+            self.queue.add(messages)
+            self.advance()
 
     def advance(self) -> None:
         """Forget what was delivered, send what fits, and save what has to wait."""
-        self._forget_delivered()
-        connection = self._link.connection if self._link else None
-        if connection and connection.ended.done():
-            connection = None
+        queue, connection = self.queue, self._session.connection if self._session else None
         if connection is not self._connection:
-            self._connection = connection
-            self._in_flight.clear()
-            self._sent = self.last - len(self)
-        if connection and self._sent < self.last:
-            self._send(connection)
-        if self._sent < self.last:
-            self.save()
+            if self._unconfirmed or self.problem:
+                self._singly = _SINGLY
+            self._connection, self._sent, self._unconfirmed = connection, 0, 0
+        window = 1 if self._singly else MAX_UNCONFIRMED
+        if connection and self._sent < queue.last and self._unconfirmed <= window // 2:
+            for number, message in queue.after(self._sent, window - self._unconfirmed):
+                self._sent, self._unconfirmed = number, self._unconfirmed + 1
+                connection.publish(message, partial(self._replied, connection, number, message.topic))
+        if queue.unsaved and self._sent < queue.last:
+            queue.save()
+        queue.save_changes()
 
     def save_if_stalled(self) -> None:
         """Call now and then. A broker can hang long before its connection is known to be dead."""
-        if self.safe < self._stall_mark:
-            self.save()
-        self._stall_mark = self.last
+        if self.queue.safe < self._stall_mark:
+            self.queue.save()
+        self._stall_mark = self.queue.last
 
-    def save(self) -> None:
-        if not self._unsaved:
+    def _replied(self, connection: Connection, number: int, topic: str, reason: ReasonCode) -> None:
+        if connection is self._connection:
+            self._unconfirmed -= 1
+            self._singly -= bool(self._singly)
+        if reason.value == _QUOTA_EXCEEDED:  # it passes, and the next connection starts from this message
+            connection.end(ConnectionError(f"the broker takes no more for now ({reason})"))
             return
-        waiting = len(self)
-        if self._spool.append(self.safe + 1, self._unsaved):
-            self._unsaved.clear()
-        elif len(self._unsaved) > MAX_IN_MEMORY:
-            self._spool.remove_through(self._spool.last)
-            while len(self._unsaved) > MAX_IN_MEMORY:
-                self._unsaved.popleft()
-        if dropped := waiting - len(self):
-            self._counters.answers_dropped += dropped
-            self._sent = max(self._sent, self.last - len(self))
-            log.error("spool full, oldest answers dropped: count=%d", dropped)
+        if reason.is_failure:
+            # Not kept, or one forbidden topic would hold up all the others for ever.
+            self._counters.answers_dropped += 1
+            self._refused_topic = topic
+            self.problem = f"the broker refuses answers ({reason}); check its access list and limits"
+            log.error("answer refused by the broker: cause=%s topic=%s", reason, topic)
+        elif topic == self._refused_topic:
+            self._refused_topic = self.problem = None
+        self.queue.remove(number)
 
-    def _delivered(self, packet_id: int) -> None:
-        self._in_flight.pop(packet_id, None)
-
-    def _forget_delivered(self) -> None:
-        delivered = next(iter(self._in_flight.values())) - 1 if self._in_flight else self._sent
-        if self._spool and delivered >= self._spool.first:
-            self._spool.remove_through(delivered)
-        for _ in range(delivered - self.safe):
-            self._unsaved.popleft()
-
-    def _send(self, connection: Connection) -> None:
-        room = MAX_IN_FLIGHT - len(self._in_flight)
-        if self._sent < self.safe:
-            due = self._spool.after(self._sent, room)
-        else:
-            start = self._sent - self.safe
-            due = list(enumerate(itertools.islice(self._unsaved, start, start + room), self._sent + 1))
-        for number, message in due:
-            self._in_flight[connection.publish(message)] = self._sent = number
+    def _dropped(self, count: int) -> None:
+        self._counters.answers_dropped += count
+        log.error("spool full, oldest answers dropped: count=%d", count)

@@ -5,18 +5,37 @@ waits in a merge window has no answer yet, and a broker stops sending while too 
 then the waiting ones are parked on disk and acknowledged early.
 """
 
-import itertools
 from collections import deque
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from radiofix_gateway.delivery.database import Parked, Spool
-from radiofix_gateway.delivery.outbox import Outbox
+import msgspec
+
+from radiofix_gateway.delivery.database import StateDatabase
+from radiofix_gateway.delivery.queue import DurableQueue, Table
 from radiofix_gateway.sources.mqtt.connection import Connection
 
 
-@dataclass(slots=True, eq=False)
-class Receipt:
+class Parked(NamedTuple):
+    source: str
+    topic: str
+    payload: bytes
+    time: float  # of arrival
+
+
+class Progress(NamedTuple):
+    """A number in the queue of answers, and one in that of survey frames."""
+
+    answer: int = 0
+    collected: int = 0
+
+
+_NOTHING = Progress()
+PARKED = Table("parked", ("source TEXT", "topic TEXT", "payload BLOB", "time"), Parked)
+
+
+class Receipt(msgspec.Struct, eq=False, gc=False):
     """One message's way through the service."""
 
     time: float  # of arrival, by the wall clock
@@ -26,68 +45,79 @@ class Receipt:
     redelivered: bool = False
     packet_id: int = 0
     unanswered: int = 0  # its uplinks that are still to be located
-    answer: int = 0  # the outbox's number for the last message that it caused
-    collected: int = 0  # the collector's number for the last frame that it caused
-    parked_id: int = 0
+    caused: Progress = _NOTHING  # the last entries that it led to
+    parked_number: int = 0
 
 
 @dataclass(slots=True)
 class _Owed:
     limit: int
     receipts: deque[Receipt] = field(default_factory=deque)
+    merging: list[Receipt] = field(default_factory=list)  # those of them that may have to be parked
 
 
 class Receipts:
-    def __init__(self, outbox: Outbox, spool: Spool, collected: Callable[[], int]) -> None:
-        """`collected` gives the collector's number up to which frames may be acknowledged."""
-        self._outbox, self._spool, self._collected = outbox, spool, collected
+    def __init__(self, spool: StateDatabase, safe: Callable[[], Progress]) -> None:
+        """`safe` says up to where nothing can be lost any more."""
+        self._parked, self._safe = DurableQueue(spool, PARKED), safe
         self._owed: dict[Connection, _Owed] = {}
         self._answered_parked: deque[Receipt] = deque()
-        self._parked_ids = itertools.count(spool.last_parked + 1)
+
+    def left_parked(self) -> list[Receipt]:
+        """The messages that an earlier run had acknowledged and not answered."""
+        return [
+            Receipt(time, source, topic, payload, redelivered=True, parked_number=number)
+            for number, (source, topic, payload, time) in self._parked.after(0, len(self._parked))
+        ]
 
     def owe(self, connection: Connection, receipt: Receipt, limit: int) -> None:
         """Acknowledge in due course. `limit` is how many may be outstanding on the connection."""
         if connection not in self._owed:
             self._owed[connection] = _Owed(limit)
         self._owed[connection].receipts.append(receipt)
+        self._owed[connection].merging.append(receipt)
 
-    def answered(self, receipts: Iterable[Receipt], collected: int = 0) -> None:
-        """One uplink of each is done with, and what it caused is in the outbox and the collector."""
+    def answered(self, receipts: Iterable[Receipt], caused: Progress) -> None:
+        """One uplink of each is done with."""
         for receipt in receipts:
             receipt.unanswered -= 1
-            receipt.answer, receipt.collected = self._outbox.last, max(collected, receipt.collected)
-            if receipt.parked_id and not receipt.unanswered:
+            receipt.caused = caused
+            if receipt.parked_number and not receipt.unanswered:
                 self._answered_parked.append(receipt)
 
     def settle(self) -> None:
         """Acknowledge what can be, in order of arrival as MQTT requires."""
+        safe = self._safe()
         for connection, owed in list(self._owed.items()):
-            if connection.ended.done():  # the broker will send these again
+            if not connection.is_open:  # the broker will send these again
                 del self._owed[connection]
                 continue
-            self._acknowledge(connection, owed.receipts)
-            if len(owed.receipts) >= owed.limit and self._park(owed.receipts):
-                self._acknowledge(connection, owed.receipts)
-        done = []
-        while self._answered_parked and self._is_safe(self._answered_parked[0]):
-            done.append(self._answered_parked.popleft().parked_id)
-        if done:
-            self._spool.unpark(done)
+            owed.merging = [receipt for receipt in owed.merging if receipt.unanswered]
+            _acknowledge(connection, owed.receipts, safe)
+            if len(owed.receipts) >= owed.limit and owed.merging and self._park(owed.merging):
+                owed.merging = []
+                _acknowledge(connection, owed.receipts, safe)
+        while self._answered_parked and _is_safe(self._answered_parked[0], safe):
+            self._parked.remove(self._answered_parked.popleft().parked_number)
+        self._parked.save_changes()
 
-    def _acknowledge(self, connection: Connection, receipts: deque[Receipt]) -> None:
-        while receipts and (receipts[0].parked_id or self._is_safe(receipts[0])):
-            connection.acknowledge(receipts.popleft().packet_id)
+    def _park(self, receipts: list[Receipt]) -> bool:
+        numbered = list(enumerate(receipts, self._parked.last + 1))
+        self._parked.add(Parked(each.source, each.topic, each.payload, each.time) for each in receipts)
+        is_saved = self._parked.save()
+        for number, receipt in numbered:
+            if is_saved:
+                receipt.parked_number, receipt.payload = number, b""
+            else:
+                self._parked.remove(number)
+        return is_saved
 
-    def _is_safe(self, receipt: Receipt) -> bool:
-        if receipt.unanswered or receipt.answer > self._outbox.safe:
-            return False
-        return not receipt.collected or receipt.collected <= self._collected()
 
-    def _park(self, receipts: Iterable[Receipt]) -> bool:
-        waiting = {next(self._parked_ids): r for r in receipts if r.unanswered and not r.parked_id}
-        rows = [Parked(id_, r.source, r.topic, r.payload, r.time) for id_, r in waiting.items()]
-        if not (rows and self._spool.park(rows)):
-            return False
-        for id_, receipt in waiting.items():
-            receipt.parked_id, receipt.payload = id_, b""
-        return True
+def _acknowledge(connection: Connection, receipts: deque[Receipt], safe: Progress) -> None:
+    while receipts and (receipts[0].parked_number or _is_safe(receipts[0], safe)):
+        connection.acknowledge(receipts.popleft().packet_id)
+
+
+def _is_safe(receipt: Receipt, safe: Progress) -> bool:
+    answer, collected = receipt.caused
+    return not receipt.unanswered and answer <= safe.answer and collected <= safe.collected

@@ -8,16 +8,14 @@ from collections.abc import Iterator
 
 from radiofix_edge.errors import InputError, SettingsError
 from radiofix_edge.frame import Frame
-from radiofix_edge.intake.merge import Merged, Merger
-from radiofix_edge.messages.decoder import MessageDecoder
-from radiofix_edge.names import name_key
+from radiofix_edge.intake import Intake
+from radiofix_edge.intake.merge import Merged
 from radiofix_gateway.doctor.findings import Finding, some
 from radiofix_gateway.doctor.traffic import MAX_FRAMES
 from radiofix_gateway.lifetime import Lifetime
 from radiofix_gateway.settings import BrokerSettings, Settings
-from radiofix_gateway.sources.mqtt.connection import Connection
-from radiofix_gateway.sources.mqtt.packets import Incoming
-from radiofix_gateway.sources.mqtt.session import Link
+from radiofix_gateway.sources.mqtt.connection import Connection, Incoming
+from radiofix_gateway.sources.mqtt.session import Session
 from radiofix_gateway.sources.mqtt.topics import wanted_topics
 from radiofix_gateway.wording import counted
 
@@ -31,9 +29,8 @@ class Listening:
     def __init__(self, settings: Settings) -> None:
         self.frames: list[Frame] = []
         self._settings = settings
-        self._merger = Merger(settings.merge_window)
-        self._listed = frozenset(map(name_key, settings.devices))
-        self._links: list[Link] = []
+        self._intake = Intake(settings.devices, settings.boxes, settings.merge_window)
+        self._sessions: list[Session] = []
         self._unusable: list[Finding] = []
         self._uplinks: Counter[str] = Counter()  # messages, by broker
         self._at_qos_0: Counter[str] = Counter()
@@ -48,23 +45,25 @@ class Listening:
         for broker in self._settings.mqtt:
             self._add(broker)
         started = time.monotonic()
-        async with self._lifetime.running([*(link.run for link in self._links), lambda: self._time(seconds)]):
+        async with self._lifetime.running(
+            [*(session.run for session in self._sessions), lambda: self._time(seconds)]
+        ):
             await self._lifetime.wait()
-            for link in self._links:
-                if link.connection:
-                    link.connection.disconnect()
+            for session in self._sessions:
+                if session.connection:
+                    session.connection.disconnect()
         self._seconds = time.monotonic() - started
-        self._keep(self._merger.flush())
+        self._keep(self._intake.due())
 
     def findings(self) -> Iterator[Finding]:
         yield from self._unusable
-        for link in self._links:
-            label = link.label
+        for session in self._sessions:
+            label = session.label
             if label not in self._connected:
-                yield Finding("FAIL", "broker", f"{label}: {_with_cure(link)}")
+                yield Finding("FAIL", "broker", f"{label}: {_with_cure(session)}")
                 continue
-            if link.refused_topics:
-                refusal = f"{label} refuses subscriptions to {some(link.refused_topics)}"
+            if session.refused_topics:
+                refusal = f"{label} refuses subscriptions to {some(session.refused_topics)}"
                 yield Finding("warn", "broker", f"{refusal}; allow this user to read those in use")
             else:
                 yield Finding("ok", "broker", f"{label} accepts the login and the subscriptions")
@@ -90,58 +89,53 @@ class Listening:
             yield Finding("ok", "QoS", f"{label}: all came at QoS 1")
 
     async def _time(self, seconds: float) -> None:
-        if self._links:
-            trying = [asyncio.create_task(link.tried.wait()) for link in self._links]
+        if self._sessions:
+            trying = [asyncio.create_task(session.tried.wait()) for session in self._sessions]
             await asyncio.wait(trying, timeout=_CONNECT_PATIENCE)
-        if any(link.subscribed for link in self._links):
+        if any(session.subscribed for session in self._sessions):
             await asyncio.sleep(seconds)
         self._lifetime.end()
 
     def _add(self, broker: BrokerSettings) -> None:
         topics, label = wanted_topics(broker, self._settings), broker.label
         try:
-            link = Link(broker, f"radiofix-doc-{secrets.token_hex(5)}", topics, essential=False)
+            session = Session(broker, f"radiofix-doc-{secrets.token_hex(5)}", topics, essential=False)
         except (SettingsError, OSError) as error:
             cause = f"{error.filename}: {error.strerror}" if isinstance(error, OSError) else error
             self._unusable.append(Finding("FAIL", "broker", f"{label}: {cause}"))
             return
-        decoder = MessageDecoder(label, self._settings.boxes)
 
         def received(connection: Connection, message: Incoming) -> None:
-            if message.packet_id:
-                connection.acknowledge(message.packet_id)
+            connection.acknowledge(message.packet_id)
             if not message.retained:
-                self._take(label, decoder, message)
+                self._take(label, message)
 
-        link.on_message = received
-        link.on_change = lambda: self._connected.add(label) if link.subscribed else None
-        self._links.append(link)
+        session.on_message = received
+        session.on_change = lambda: self._connected.add(label) if session.subscribed else None
+        self._sessions.append(session)
 
-    def _take(self, label: str, decoder: MessageDecoder, message: Incoming) -> None:
-        try:
-            uplinks = decoder.decode(message.payload, message.topic)
-        except InputError as error:
-            self._unreadable[label] += 1
-            self._last_cause[label] = f"{message.topic}: {error}"
-            return
-        self._uplinks[label] += bool(uplinks)
-        self._at_qos_0[label] += bool(uplinks) and not message.packet_id
-        for uplink in uplinks:
-            self._keep(self._merger.add(uplink, time.monotonic()))
+    def _take(self, label: str, message: Incoming) -> None:
+        decoded = self._intake.decode(label, message.topic, message.payload)
+        for item in decoded:
+            if isinstance(item, InputError):
+                self._unreadable[label] += 1
+                self._last_cause[label] = f"{message.topic}: {item}"
+                return
+            self._keep(self._intake.add(item, time.monotonic()))
+        self._uplinks[label] += bool(decoded)
+        self._at_qos_0[label] += bool(decoded) and not message.packet_id
 
     def _keep(self, finished: list[Merged]) -> None:
-        for each in finished:
-            if each.frame and (not each.overheard or name_key(each.frame.device or "") in self._listed):
-                self.frames.append(each.frame)
+        self.frames += [each.frame for each in finished if each.frame]
         if len(self.frames) >= MAX_FRAMES:
             self._lifetime.end()
 
 
-def _with_cure(link: Link) -> str:
-    cause = link.cause or "no answer"
+def _with_cure(session: Session) -> str:
+    cause = session.cause or "no answer"
     if ";" in cause:
         return cause
     cure = "check the address, mqtt:// against mqtts://, and that the broker runs and listens beyond loopback"
-    if link.broker.host in ("127.0.0.1", "localhost", "::1"):
+    if session.broker.host in ("127.0.0.1", "localhost", "::1"):
         cure = "start a broker (sudo apt install mosquitto), or check the port and mqtt:// against mqtts://"
     return f"{cause}; {cure}"

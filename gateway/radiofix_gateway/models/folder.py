@@ -11,10 +11,10 @@ from typing import Annotated, NamedTuple
 import msgspec
 
 from radiofix_edge.atomic import atomic_write
-from radiofix_edge.errors import ModelError
-from radiofix_edge.frame import format_time
+from radiofix_edge.errors import ModelError, refuse_newer
 from radiofix_edge.model import Model
 from radiofix_edge.model.manifest import Validation
+from radiofix_edge.times import format_time
 
 FORMAT_VERSION = 1
 
@@ -69,11 +69,8 @@ class ModelFolder:
     def index(self) -> Index:
         try:
             content = self._index_file.read_bytes()
-            if (found := msgspec.json.decode(content, type=_Format).format) > FORMAT_VERSION:
-                raise ModelError(
-                    f"{self._index_file}: index format {found} is newer than format {FORMAT_VERSION}, "
-                    "which this radiofix reads; upgrade radiofix"
-                )
+            found = msgspec.json.decode(content, type=_Format).format
+            refuse_newer(f"{self._index_file}: index", found, FORMAT_VERSION, ModelError)
             return msgspec.json.decode(content, type=Index)
         except FileNotFoundError:
             raise ModelError(

@@ -4,15 +4,14 @@ import re
 import time
 import zlib
 from collections import OrderedDict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import msgspec
 
 from radiofix_edge.answer import Position
-from radiofix_edge.locator.devices import MAX_DEVICES
-from radiofix_gateway.outlets.answers import Located
-from radiofix_gateway.service.wiring import Service
+from radiofix_edge.limits import MAX_DEVICES
+from radiofix_gateway.outlets.record import Record
 from radiofix_gateway.sources.mqtt.topics import Message, device_topic, status_topic
 
 _RENEWAL = 3600.0  # seconds, since a broker without persistence forgets retained messages
@@ -36,16 +35,16 @@ class _Announced(NamedTuple):
 
 
 class HomeAssistant:
-    """A publisher. The entities read the usual position topic, so a frame costs no further message."""
+    """An outlet. The entities read the usual position topic, so a frame costs no further message."""
 
-    def __init__(self, service: Service) -> None:
-        self._service = service
+    def __init__(self, service_name: str, prefix: str) -> None:
+        self._status_topic, self._prefix = status_topic(service_name), prefix
         self._announced: OrderedDict[str, _Announced] = OrderedDict()
 
-    def __call__(self, located: Located) -> Iterator[Message]:
-        now, alerts = time.monotonic(), self._service.alerts
-        for frame, (fix, _) in zip(located.frames, located.answers, strict=True):
-            if frame.device is None or not isinstance(fix, Position):
+    def __call__(self, records: Sequence[Record]) -> Iterator[Message]:
+        now = time.monotonic()
+        for record in records:
+            if not (fix := record.named_position):
                 continue
             key = fix.device.casefold()
             last = self._announced.pop(key, None)
@@ -55,8 +54,8 @@ class HomeAssistant:
                 or now - last.time > _RENEWAL
             ):
                 last = _Announced(now, fix.model, fix.device, None)
-                yield from self._discovery(fix)
-            if alerts and (zones := alerts.inside(fix.device)) != last.zones:
+                yield from self._discovery(fix, record.verdict is not None)
+            if record.verdict and (zones := record.verdict.inside) != last.zones:
                 last = last._replace(zones=zones)
                 body = msgspec.json.encode(Inside(fix.device, zones))
                 yield Message(device_topic(fix.device, "inside"), body, retain=True)
@@ -64,20 +63,20 @@ class HomeAssistant:
             if len(self._announced) > MAX_DEVICES:
                 self._announced.popitem(last=False)
 
-    def _discovery(self, fix: Position) -> Iterator[Message]:
+    def _discovery(self, fix: Position, has_zones: bool) -> Iterator[Message]:
         node = _node_id(fix.device)
-        for component, name, entity in self._entities(fix):
+        for component, name, entity in self._entities(fix, has_zones):
             config = entity | {
                 "unique_id": f"{node}_{name}",
                 "device": {"identifiers": [node], "name": fix.device, "model": "radiofix"},
                 "origin": {"name": "radiofix"},
-                "availability_topic": status_topic(self._service.name),
+                "availability_topic": self._status_topic,
                 "availability_template": "{{ value_json.state }}",
             }
-            topic = f"{self._service.settings.home_assistant_prefix}/{component}/{node}/{name}/config"
+            topic = f"{self._prefix}/{component}/{node}/{name}/config"
             yield Message(topic, msgspec.json.encode(config), retain=True)
 
-    def _entities(self, fix: Position) -> Iterator[tuple[str, str, dict[str, Any]]]:
+    def _entities(self, fix: Position, has_zones: bool) -> Iterator[tuple[str, str, dict[str, Any]]]:
         position = device_topic(fix.device, "position")
         if fix.latitude is not None:
             attributes = {"json_attributes_topic": position, "json_attributes_template": _ATTRIBUTES}
@@ -87,7 +86,7 @@ class HomeAssistant:
                 state = {"state_topic": position, "value_template": f"{{{{ value_json.{name} }}}}"}
                 unit = {} if name == "floor" else {"unit_of_measurement": "m"}
                 yield "sensor", name, {"name": name.title(), **state, **unit}
-        if self._service.alerts:
+        if has_zones:
             inside = device_topic(fix.device, "inside")
             state = {"state_topic": inside, "value_template": _ZONE_NAMES, "json_attributes_topic": inside}
             yield "sensor", "zones", {"name": "Zones", **state}

@@ -1,16 +1,16 @@
 """Positions and zone events as OwnTracks' apps and Recorder read them."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import msgspec
 
 from radiofix_edge.answer import Position
 from radiofix_edge.errors import SettingsError
+from radiofix_edge.site import Site
 from radiofix_edge.times import parse_time
-from radiofix_gateway.outlets.answers import Located
-from radiofix_gateway.service.wiring import Service
+from radiofix_gateway.outlets.record import Record
 from radiofix_gateway.sources.mqtt.topics import Message, topic_level
 
 log = logging.getLogger(__name__)
@@ -18,29 +18,26 @@ log = logging.getLogger(__name__)
 _NO_DEGREES = "OwnTracks needs degrees and the site was surveyed in metres: train it with --origin"
 
 
-class OwnTracks:
-    """A publisher."""
+def check_site(site: Site) -> None:
+    if site.origin is None:
+        raise SettingsError(_NO_DEGREES)
 
-    def __init__(self, service: Service) -> None:
-        self._alerts = service.alerts
-        if service.locator and service.locator.model.manifest.site.origin is None:
-            raise SettingsError(_NO_DEGREES)
 
-    def __call__(self, located: Located) -> Iterator[Message]:
-        for frame, (fix, _) in zip(located.frames, located.answers, strict=True):
-            if frame.device is None or not isinstance(fix, Position):
-                continue
-            if fix.latitude is None:  # from a later model
-                log.error(_NO_DEGREES)
-                return
-            body = _common("location", fix)
-            if self._alerts:
-                body["inregions"] = self._alerts.inside(fix.device)
-            yield Message(_topic(fix), msgspec.json.encode(body), retain=True)
-        for event in self._alerts.crossings if self._alerts else ():
+def owntracks_messages(records: Sequence[Record]) -> Iterator[Message]:
+    for record in records:
+        if not (fix := record.named_position):
+            continue
+        if fix.latitude is None:  # from a later model
+            log.error(_NO_DEGREES)
+            return
+        body = _common("location", fix)
+        if record.verdict:
+            body["inregions"] = record.verdict.inside
+        yield Message(_topic(fix), msgspec.json.encode(body), retain=True)
+        for event in record.verdict.events if record.verdict else ():
             body = _common("transition", event)
             # `wtst`, when the region was made, is required, and a zone has no such time.
-            body |= {"event": event.event, "desc": event.zone, "wtst": body["tst"], "t": "c"}
+            body |= {"event": event.event, "desc": event.zone, "wtst": body["tst"], "t": "c", "id": event.id}
             yield Message(f"{_topic(event)}/event", msgspec.json.encode(body))
 
 

@@ -11,13 +11,12 @@ from typing import Any
 
 import serial
 from paho.mqtt.client import Client, MQTTMessageInfo
-from paho.mqtt.enums import CallbackAPIVersion
 from paho.mqtt.reasoncodes import ReasonCode
 
 from radiofix_edge.errors import InputError, RadiofixError
 from radiofix_edge.files.recording import Event, MqttEvent
 from radiofix_gateway.settings import BrokerSettings, Settings
-from radiofix_gateway.sources.mqtt.client import Credentials, no_delay
+from radiofix_gateway.sources.mqtt.client import Clients
 from radiofix_gateway.sources.pseudo_terminal import PseudoTerminal
 from radiofix_gateway.sources.serial_port import port_errors
 
@@ -28,14 +27,13 @@ _SETTLE = 0.5  # seconds; a reader discards what came as it opened the port, and
 Write = Callable[[bytes], Any]
 
 
-class BrokerOutlet:
+class BrokerTarget:
     """Publishes at QoS 1, never far ahead of the broker's confirmations."""
 
     def __init__(self, broker: BrokerSettings) -> None:
         self._label = broker.label
         self._unconfirmed: deque[MQTTMessageInfo] = deque()
-        self._client = Client(CallbackAPIVersion.VERSION2, f"radiofix-play-{secrets.token_hex(4)}")
-        Credentials(broker).apply(self._client)
+        self._client = Clients(broker).new(f"radiofix-play-{secrets.token_hex(4)}")
         replies: list[ReasonCode] = []
         replied = threading.Event()
 
@@ -46,7 +44,6 @@ class BrokerOutlet:
             replied.set()
 
         self._client.on_connect = on_connect
-        self._client.on_socket_open = lambda _client, _data, sock: no_delay(sock)
         try:
             self._client.connect(broker.host, broker.port)
         except OSError as error:
@@ -81,11 +78,11 @@ class BrokerOutlet:
 
 
 @contextmanager
-def open_outlets(settings: Settings, pty: Path | None) -> Iterator[tuple[list[BrokerOutlet], list[Write]]]:
+def open_targets(settings: Settings, pty: Path | None) -> Iterator[tuple[list[BrokerTarget], list[Write]]]:
     with ExitStack() as stack:
         brokers = []
         for broker in settings.mqtt:
-            brokers.append(BrokerOutlet(broker))
+            brokers.append(BrokerTarget(broker))
             stack.callback(brokers[-1].close)
         ports: list[Write] = []
         for each in settings.serial:
@@ -103,7 +100,7 @@ def open_outlets(settings: Settings, pty: Path | None) -> Iterator[tuple[list[Br
 
 
 def play(
-    events: Iterable[Event], brokers: Sequence[BrokerOutlet], ports: Sequence[Write], speed: float
+    events: Iterable[Event], brokers: Sequence[BrokerTarget], ports: Sequence[Write], speed: float
 ) -> tuple[int, Counter[str]]:
     """The number of events played, and of those left out by the flag that they lacked."""
     broker_numbers: dict[str, int] = {}

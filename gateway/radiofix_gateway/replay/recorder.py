@@ -10,16 +10,15 @@ from radiofix_edge.errors import RadiofixError
 from radiofix_edge.files.recording import Event, MqttEvent, RecordingWriter, SerialEvent
 from radiofix_gateway.lifetime import Lifetime
 from radiofix_gateway.settings import BrokerSettings, SerialSettings, Settings
-from radiofix_gateway.sources.mqtt.connection import Connection
-from radiofix_gateway.sources.mqtt.packets import Incoming
-from radiofix_gateway.sources.mqtt.session import Link
+from radiofix_gateway.sources.mqtt.connection import Connection, Incoming
+from radiofix_gateway.sources.mqtt.session import Session
 from radiofix_gateway.sources.mqtt.topics import wanted_topics
 from radiofix_gateway.sources.serial_port import SerialPort
 
 
 class Recorder:
     def __init__(self, settings: Settings) -> None:
-        self._links = [self._link(broker, wanted_topics(broker, settings)) for broker in settings.mqtt]
+        self._sessions = [self._session(broker, wanted_topics(broker, settings)) for broker in settings.mqtt]
         self._ports = [self._port(port) for port in settings.serial]
         self._count = 0
         # Times count on from here, so that a clock step leaves the gaps between events true.
@@ -36,7 +35,9 @@ class Recorder:
             with open(output, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as self._file:
                 self._writer = RecordingWriter(self._file)
                 self._file.flush()
-                async with lifetime.running([*(s.run for s in self._links), *(s.run for s in self._ports)]):
+                async with lifetime.running(
+                    [*(s.run for s in self._sessions), *(s.run for s in self._ports)]
+                ):
                     await lifetime.wait()
         except RadiofixError:
             if not self._count:  # a refused login should not block the next try
@@ -44,17 +45,16 @@ class Recorder:
             raise
         return self._count
 
-    def _link(self, broker: BrokerSettings, topics: list[str]) -> Link:
-        link = Link(broker, f"radiofix-rec-{secrets.token_hex(5)}", topics)
+    def _session(self, broker: BrokerSettings, topics: list[str]) -> Session:
+        session = Session(broker, f"radiofix-rec-{secrets.token_hex(5)}", topics)
 
         def received(connection: Connection, message: Incoming) -> None:
             if not message.retained:  # which the service would ignore, and a replay would pass off as new
-                self._write(MqttEvent(self._now(), link.label, message.topic, message.payload))
-            if message.packet_id:
-                connection.acknowledge(message.packet_id)
+                self._write(MqttEvent(self._now(), session.label, message.topic, message.payload))
+            connection.acknowledge(message.packet_id)
 
-        link.on_message = received
-        return link
+        session.on_message = received
+        return session
 
     def _port(self, port: SerialSettings) -> SerialPort:
         return SerialPort(
@@ -68,6 +68,6 @@ class Recorder:
         try:
             self._writer.write(event)
             self._file.flush()
-        except OSError as error:  # which a link would take for its own socket's
+        except OSError as error:  # which a session would take for its own socket's
             raise RadiofixError(f"{self._file.name}: {error.strerror}; the events so far are kept") from error
         self._count += 1

@@ -10,7 +10,7 @@ from pathlib import Path
 import msgspec
 
 from radiofix_edge.atomic import atomic_write
-from radiofix_edge.errors import RadiofixError
+from radiofix_edge.errors import RadiofixError, refuse_newer
 from radiofix_gateway.settings import Settings
 
 FORMAT_VERSION = 1  # of the whole folder
@@ -73,11 +73,9 @@ class StateFolder:
     def _read(self) -> _Identity:
         content = self._file.read_bytes()
         try:
-            if (version := msgspec.json.decode(content, type=_Version).version) > FORMAT_VERSION:
-                raise RadiofixError(
-                    f"{self._file}: state format {version} is newer than this radiofix reads "
-                    f"({FORMAT_VERSION}); upgrade radiofix"
-                )
+            refuse_newer(
+                f"{self._file}: state", msgspec.json.decode(content, type=_Version).version, FORMAT_VERSION
+            )
             return msgspec.json.decode(content, type=_Identity)
         except msgspec.DecodeError as error:
             raise RadiofixError(f"{self._file}: damaged ({error}); delete it to take a new name") from error

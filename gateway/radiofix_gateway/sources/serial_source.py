@@ -4,25 +4,31 @@ import logging
 import time
 from collections.abc import Callable, Collection
 
+from radiofix_edge.intake.merge import Merger
 from radiofix_edge.mdot.poller import Poller
 from radiofix_edge.mdot.stream import IDLE_SECONDS, Decoded, SerialDecoder
 from radiofix_gateway.alarm import Alarm
-from radiofix_gateway.delivery.receipts import Receipt
 from radiofix_gateway.settings import SerialSettings
-from radiofix_gateway.sources.inbox import Intake
 from radiofix_gateway.sources.serial_port import SerialPort
 
 log = logging.getLogger(__name__)
 
+Decode = Callable[[], Decoded]
+
 
 class SerialSource:
     def __init__(
-        self, settings: SerialSettings, boxes: Collection[str], intake: Intake, on_input: Callable[[], None]
+        self,
+        settings: SerialSettings,
+        boxes: Collection[str],
+        merger: Merger,
+        take: Callable[[str, Decode], None],
     ) -> None:
+        """`take` is given the port's name, and a call that decodes what has come."""
         self.port = SerialPort(settings, self._received, self._opened_or_closed)
         self._interval = settings.poll
         self._decoder = SerialDecoder(settings.port, settings.device, boxes)
-        self._intake, self._on_input = intake, on_input
+        self._merger, self._hand_over = merger, take
         self._poller: Poller | None = None
         self._poll_alarm = Alarm(self._poll)
         self._idle_alarm = Alarm(lambda: self._take(self._decoder.idle))
@@ -45,7 +51,7 @@ class SerialSource:
 
     def _expect_dot(self) -> None:
         if self.port.is_open and self._decoder.device:
-            self._intake.merger.expect_dot(self._decoder.device, time.monotonic())
+            self._merger.expect_dot(self._decoder.device, time.monotonic())
 
     def _poll(self) -> None:
         if not self._poller:
@@ -57,7 +63,6 @@ class SerialSource:
             log.warning("no reply; polling needs the AT firmware's command port: port=%s", self.port.label)
         self._poll_alarm.set(self._poller.wake_at)
 
-    def _take(self, decode: Callable[[], Decoded]) -> None:
-        self._intake.add(decode, Receipt(time.time(), self.port.label))
+    def _take(self, decode: Decode) -> None:
+        self._hand_over(self.port.label, decode)
         self._expect_dot()
-        self._on_input()

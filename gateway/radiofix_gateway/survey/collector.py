@@ -5,22 +5,21 @@ go to a backlog in the state folder, where they are safe to acknowledge, and pos
 """
 
 import asyncio
-import itertools
 import logging
 import time
-from collections import deque
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from pathlib import Path
 
 import msgspec
 
 from radiofix_edge.frame import Frame
 from radiofix_gateway.alarm import Alarm
 from radiofix_gateway.background import in_background
-from radiofix_gateway.counters import Counters
-from radiofix_gateway.delivery.database import Spool
-from radiofix_gateway.sources.inbox import Arrival
-from radiofix_gateway.sources.mqtt.topics import Message
+from radiofix_gateway.delivery.database import StateDatabase
+from radiofix_gateway.delivery.outbox import ANSWERS
+from radiofix_gateway.delivery.queue import DurableQueue, Table
+from radiofix_gateway.status import Counters
 from radiofix_gateway.survey.errors import SurveyError, SurveyUnavailableError
 from radiofix_gateway.survey.files import is_placed
 from radiofix_gateway.survey.marks import Mark, marked
@@ -28,30 +27,36 @@ from radiofix_gateway.survey.store import SurveyStore
 
 log = logging.getLogger(__name__)
 
-MAX_IN_MEMORY = 10_000  # frames; reached only when the backlog's disk refuses too
 _BATCH = 500  # frames to a transaction
 _SLOW = 0.5  # seconds that an acknowledgement waits for the database
 _RETRY = 1.0  # seconds between attempts, and the wait for another writer in each
 _STOP_PATIENCE = 2.0  # seconds
 _SUBMIT_PATIENCE = 10.0  # seconds
 
-_decode = msgspec.msgpack.Decoder(tuple[Frame, float]).decode
+Arrival = tuple[Frame, float]  # a frame as it was decoded, and when it came by the wall clock
+
+_decode = msgspec.msgpack.Decoder(Arrival).decode
+_BACKLOG: Table[Arrival] = Table(
+    ANSWERS.name,  # the file has the spool's table, and uses one of its columns
+    ANSWERS.columns,
+    lambda _topic, payload, _retain: _decode(payload),
+    lambda arrival: ("", msgspec.msgpack.encode(arrival), False),
+)
 
 
 class Collector:
-    """Frames are numbered in turn. Use it from the event loop only, and keep `run` running."""
+    """Use it from the event loop only, and keep `run` running."""
 
-    def __init__(self, location: str, backlog: Spool, counters: Counters) -> None:
+    def __init__(self, location: str, backlog_file: Path, max_bytes: float, counters: Counters) -> None:
         """A mistake in `location` raises at once. A fault that may pass does not."""
-        self._location, self._backlog, self._counters = location, backlog, counters
-        self._waiting: deque[tuple[int, Arrival]] = deque()  # in memory only, and newer than the backlog
+        self._location, self._counters = location, counters
+        self._backlog = StateDatabase(backlog_file, _BACKLOG.definition)
+        self.queue = DurableQueue(self._backlog, _BACKLOG, self._count_lost, max_bytes=max_bytes)
         self._marks: list[Mark] = []
-        self._is_behind = bool(backlog)
-        self._is_refused = False  # by the backlog's disk
+        self._is_behind = bool(self.queue)
         self._wake, self._turn = asyncio.Event(), asyncio.Lock()
         self._slow_alarm = Alarm(self._fall_behind)
         self._store: SurveyStore | None = None
-        self.last = 0  # the number of the newest frame
         self.problem: str | None = None
         self.on_progress: Callable[[], None] = lambda: None
         try:
@@ -60,30 +65,17 @@ class Collector:
             self._report(error)
 
     @property
-    def unstored(self) -> int:
-        return len(self._backlog) + len(self._waiting)
-
-    @property
-    def safe(self) -> int:
-        """Every frame up to this number is on disk, or is none of the survey's."""
-        return self._waiting[0][0] - 1 if self._waiting else self.last
-
-    @property
     def is_stuck(self) -> bool:
         """Whether neither the database nor the backlog takes frames."""
-        return self._is_behind and self._is_refused
+        return self._is_behind and self.queue.is_refused
 
     def add(self, arrivals: Iterable[Arrival]) -> None:
-        wanted = (each for each in arrivals if each[0].device or is_placed(each[0]))
-        for arrival in _placed(wanted, self._marks) if self._is_behind else wanted:
-            self.last += 1
-            self._waiting.append((self.last, arrival))
+        wanted = [each for each in arrivals if each[0].device or is_placed(each[0])]
+        if wanted := _placed(wanted, self._marks) if self._is_behind else wanted:
+            self.queue.add(wanted)
             self._wake.set()
-        if self._is_behind and not self._is_refused:
-            self.save()
-        while self._is_refused and len(self._waiting) > MAX_IN_MEMORY:
-            self._waiting.popleft()
-            self._count_lost(1)
+            if self._is_behind and not self.queue.is_refused:
+                self.queue.save()
 
     async def submit(self, arrivals: list[Arrival]) -> None:
         """Store now or raise `SurveyError`, for a sender that keeps its frames until it hears."""
@@ -95,7 +87,7 @@ class Collector:
 
     async def run(self) -> None:
         while True:
-            if not (self.unstored or self.problem):
+            if not (self.queue or self.problem):
                 self._wake.clear()
                 await self._wake.wait()
             self._slow_alarm.set(time.monotonic() + _SLOW)
@@ -113,46 +105,39 @@ class Collector:
         """After `run`: give the database a moment for what is in hand."""
         with suppress(TimeoutError, SurveyError):
             async with asyncio.timeout(_STOP_PATIENCE):
-                while self.unstored:
+                while self.queue:
                     await self._advance()
         self.save()
 
     def save(self) -> None:
-        """Move what is in memory to the backlog."""
-        self._waiting = deque(
-            (number, placed) for number, each in self._waiting for placed in _placed([each], self._marks)
-        )
-        rows = [Message("", msgspec.msgpack.encode(arrival)) for _, arrival in self._waiting]
-        before = self.unstored
-        self._is_refused = bool(rows) and not self._backlog.append(self._backlog.last + 1, rows)
-        if not self._is_refused:
-            self._waiting.clear()
-            self._count_lost(before - self.unstored)
+        """Move what is in memory to the backlog. Frames without a place stay off the disk."""
+        for number, arrival in list(self.queue.unsaved.items()):
+            if placed := _placed([arrival], self._marks):
+                self.queue.replace(number, placed[0])
+            else:
+                self.queue.remove(number)
+        self.queue.save()
 
     def close(self) -> None:
         self.save()
-        if self._waiting:
-            log.error("no room for these survey frames at the stop: count=%d", len(self._waiting))
+        if self.queue.unsaved:
+            log.error("no room for these survey frames at the stop: count=%d", len(self.queue.unsaved))
         self._backlog.close()
         if self._store:
             self._store.close()
 
     async def _advance(self) -> None:
-        """One transaction. Frames that `save` takes meanwhile are written twice, which adds nothing."""
+        """One transaction."""
         async with self._turn:
-            newest = self.last  # a later frame may fall under a later mark
+            newest = self.queue.last  # a later frame may fall under a later mark
             self._marks = await self._read_marks()
-            if rows := self._backlog.after(self._backlog.first - 1, _BATCH):
-                await self._write([_decode(row.payload) for _, row in rows])
-                if rows[-1][0] >= self._backlog.first:
-                    self._backlog.remove_through(rows[-1][0])
-            else:
-                due = {n: each for n, each in itertools.islice(self._waiting, _BATCH) if n <= newest}
-                await self._write(_placed(due.values(), self._marks))
-                while self._waiting and self._waiting[0][0] in due:
-                    self._waiting.popleft()
-        if not self._backlog:
-            self._is_behind = self._is_refused = False
+            due = {number: each for number, each in self.queue.after(0, _BATCH) if number <= newest}
+            await self._write(_placed(due.values(), self._marks))
+            for number in due:
+                self.queue.remove(number)
+            self.queue.save_changes()
+        if not self.queue.saved:
+            self._is_behind = False
         if self.problem:
             log.info("the survey database works again")
             self.problem = None
@@ -192,9 +177,8 @@ class Collector:
         self.problem = str(error)
 
     def _count_lost(self, count: int) -> None:
-        if count:
-            self._counters.survey_dropped += count
-            log.error("no room for survey frames, oldest dropped: count=%d", count)
+        self._counters.survey_dropped += count
+        log.error("no room for survey frames, oldest dropped: count=%d", count)
 
 
 def _placed(arrivals: Iterable[Arrival], marks: list[Mark]) -> list[Arrival]:

@@ -7,6 +7,7 @@ from pathlib import Path
 from sqlalchemy import Connection, insert, inspect, select
 from sqlalchemy.exc import DBAPIError
 
+from radiofix_edge.errors import refuse_newer
 from radiofix_gateway.survey.backends import backend_for
 from radiofix_gateway.survey.errors import SurveyError, SurveyUnavailableError
 from radiofix_gateway.survey.schema import REVISION, metadata, revisions
@@ -74,11 +75,9 @@ class Database:
                 )
             return 0
         found = str(connection.scalar(select(revisions)))
-        if not found.isdecimal() or int(found) > REVISION:
-            raise SurveyError(
-                f"{name}: survey format {found} is newer than format {REVISION}, which this radiofix reads; "
-                "upgrade radiofix"
-            )
+        if not found.isdecimal():
+            raise SurveyError(f"{name}: {found!r} is no survey format; restore a backup")
+        refuse_newer(f"{name}: survey", int(found), REVISION, SurveyError)
         return int(found)
 
 

@@ -7,7 +7,8 @@ import msgspec
 
 from radiofix_edge.errors import InputError
 from radiofix_edge.frame import Frame, Reading, Truth
-from radiofix_edge.messages.fields import MAX_READINGS, checked_name
+from radiofix_edge.limits import MAX_READINGS
+from radiofix_edge.messages.fields import checked_name
 from radiofix_edge.messages.frame_json import encode_frame
 from radiofix_edge.names import name_key
 

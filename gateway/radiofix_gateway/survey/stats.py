@@ -9,8 +9,9 @@ from operator import attrgetter
 import msgspec
 import numpy as np
 
-from radiofix_edge.frame import Frame, format_time
+from radiofix_edge.frame import Frame
 from radiofix_edge.names import name_key
+from radiofix_edge.times import format_time
 from radiofix_gateway.survey.coverage import Grid, make_grid
 
 

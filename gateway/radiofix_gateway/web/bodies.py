@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 from aiohttp import web
 
-from radiofix_edge.messages.fields import MAX_MESSAGE_BYTES
+from radiofix_edge.limits import MAX_MESSAGE_BYTES
 
 BODY_PATIENCE = 30.0  # seconds
 

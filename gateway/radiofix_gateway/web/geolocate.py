@@ -11,26 +11,26 @@ from radiofix_edge.frame import Frame
 from radiofix_edge.messages.decoder import decode_as
 from radiofix_edge.messages.fields import optional_name
 from radiofix_edge.messages.geolocate import decode_request
-from radiofix_gateway.service.wiring import Service
+from radiofix_gateway.web.backend import Backend
 from radiofix_gateway.web.bodies import RefusedError, json_response, read_body
 
 _NO_ORIGIN = "The site was surveyed in metres and has no latitude or longitude: train it with --origin."
 
 
-async def geolocate(service: Service, request: web.Request) -> web.Response:
+async def geolocate(backend: Backend, request: web.Request) -> web.Response:
     try:
         [scan] = decode_as(decode_request, await read_body(request) or b"{}")
         now = time.time()
         frame = Frame(scan.frame.readings, optional_name(request.query.get("device")), now)
     except (InputError, RefusedError):
-        service.counters.rejected += 1
+        backend.counters.rejected += 1
         raise
-    if service.collector:
-        service.collector.add([(frame, now)])  # kept only under a mark
-    if service.locator is None:
+    if backend.pipeline.collector:
+        backend.pipeline.collector.add([(frame, now)])  # kept only under a mark
+    if backend.pipeline.locator is None:
         raise RefusedError(HTTPStatus.SERVICE_UNAVAILABLE, "noModel", "The service has no model yet.")
     # Where a phone is stays between it and the service, unless it names itself.
-    [(fix, _)] = service.answer([frame]) if frame.device else service.locate([frame])
+    [(fix, _)] = backend.pipeline.answer([frame]) if frame.device else backend.pipeline.locate([frame])
     if not isinstance(fix, Position):
         raise RefusedError(HTTPStatus.NOT_FOUND, "notFound", "Not found", "geolocation")
     if fix.latitude is None:

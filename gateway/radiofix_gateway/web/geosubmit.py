@@ -11,27 +11,27 @@ from radiofix_edge.errors import InputError
 from radiofix_edge.messages.decoder import decode_as
 from radiofix_edge.messages.fields import optional_name
 from radiofix_edge.messages.geolocate import decode_submission
-from radiofix_gateway.service.wiring import Service
 from radiofix_gateway.survey.errors import SurveyError
+from radiofix_gateway.web.backend import Backend
 from radiofix_gateway.web.bodies import RefusedError, json_response, read_body
 
 log = logging.getLogger(__name__)
 
 
-async def geosubmit(service: Service, request: web.Request) -> web.Response:
-    if service.collector is None:
+async def geosubmit(backend: Backend, request: web.Request) -> web.Response:
+    if backend.pipeline.collector is None:
         raise RefusedError(HTTPStatus.NOT_IMPLEMENTED, "noDatabase", "The service was started without --db.")
     try:
         scans = decode_as(decode_submission, await read_body(request))
         device = optional_name(request.query.get("device"))
     except (InputError, RefusedError):
-        service.counters.rejected += 1
+        backend.counters.rejected += 1
         raise
     frames = (msgspec.structs.replace(scan.frame, device=device) for scan in scans if scan.frame.readings)
     now = time.time()
     try:
         # A phone uploads late, so a mark goes by the time of the scan.
-        await service.collector.submit([(frame, frame.time or now) for frame in frames])
+        await backend.pipeline.collector.submit([(frame, frame.time or now) for frame in frames])
     except SurveyError as error:
         log.error("submission refused, for the phone to send again: cause=%s", error)
         raise RefusedError(

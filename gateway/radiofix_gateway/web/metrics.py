@@ -1,54 +1,67 @@
-"""`GET /metrics`: the status in Prometheus's text format. It names no device and no position."""
+"""`GET /metrics`: the status for Prometheus. It names no device and no position."""
 
 from collections.abc import Iterator, Mapping
 
 from aiohttp import web
+from prometheus_client import generate_latest
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, InfoMetricFamily, Metric
+from prometheus_client.registry import Collector
 
-from radiofix_gateway.counters import Counters
-from radiofix_gateway.service.wiring import Service
+from radiofix_gateway.status import Counters
+from radiofix_gateway.web.backend import Backend
 
 _CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 _COUNTERS = (*Counters.__struct_fields__, "merged_copies", "late_copies", "duplicates")
 _GAUGES = ("publishing", "spooled", "events_waiting", "unstored")
-_ESCAPES = str.maketrans({"\\": r"\\", '"': r"\"", "\n": r"\n"})
 
 
-async def metrics(service: Service, request: web.Request) -> web.Response:
-    text = "".join(f"{line}\n" for line in _lines(service))
-    return web.Response(body=text.encode(errors="replace"), headers={"Content-Type": _CONTENT_TYPE})
+async def metrics(backend: Backend, request: web.Request) -> web.Response:
+    return web.Response(
+        body=generate_latest(_StatusMetrics(backend)), headers={"Content-Type": _CONTENT_TYPE}
+    )
 
 
-def _lines(service: Service) -> Iterator[str]:
-    status = service.status()
-    yield from _metric("info", "gauge", {_labels(version=status.version, model=status.model or ""): 1})
-    for name in _COUNTERS:
-        yield from _metric(f"{name}_total", "counter", {"": getattr(status, name)})
-    for name in _GAUGES:
-        yield from _metric(name, "gauge", {"": getattr(status, name)})
-    yield from _metric("silent_receivers", "gauge", {"": len(status.silent_receivers)})
-    yield from _metric("unknown_receivers", "gauge", {"": len(status.unknown_receivers)})
-    yield from _gauges("broker_up", "broker", status.brokers)
-    yield from _gauges("port_up", "port", status.ports)
-    problems = {
-        "model": status.model_problem,
-        "database": status.database_problem,
-        "zones": status.zone_problem,
-    }
-    yield from _gauges("problem", "part", {part: bool(problem) for part, problem in problems.items()})
-    if service.alerts:
-        yield from _gauges("zone_devices", "zone", service.alerts.occupancy())
-        yield from _metric("silent_devices", "gauge", {"": len(service.alerts.silent())})
+class _StatusMetrics(Collector):
+    def __init__(self, backend: Backend) -> None:
+        self._backend = backend
+
+    def collect(self) -> Iterator[Metric]:
+        status, zones = self._backend.status(), self._backend.pipeline.zones
+        yield InfoMetricFamily(
+            "radiofix", "What is running", {"version": status.version, "model": status.model or ""}
+        )
+        for name in _COUNTERS:
+            yield CounterMetricFamily(f"radiofix_{name}", f"The status's {name}", getattr(status, name))
+        for name in _GAUGES:
+            yield _gauge(name, f"The status's {name}", getattr(status, name))
+        yield _gauge(
+            "silent_receivers", "Surveyed receivers that are no longer heard", len(status.silent_receivers)
+        )
+        yield _gauge(
+            "unknown_receivers", "Frequent receivers that the model lacks", len(status.unknown_receivers)
+        )
+        yield _gauges("broker_up", "1 while connected", "broker", status.brokers)
+        yield _gauges("port_up", "1 while open", "port", status.ports)
+        problems = {
+            "model": status.model_problem,
+            "database": status.database_problem,
+            "zones": status.zone_problem,
+            "delivery": status.delivery_problem,
+        }
+        yield _gauges(
+            "problem", "1 while it has one", "part", {part: bool(text) for part, text in problems.items()}
+        )
+        if zones:
+            yield _gauges("zone_devices", "Devices in each zone", "zone", zones.occupancy())
+            yield _gauge("silent_devices", "Devices that have fallen silent", len(zones.silent()))
 
 
-def _gauges(name: str, label: str, values: Mapping[str, int]) -> Iterator[str]:
-    return _metric(name, "gauge", {_labels(**{label: key}): value for key, value in values.items()})
+def _gauge(name: str, meaning: str, value: int) -> Metric:
+    return GaugeMetricFamily(f"radiofix_{name}", meaning, value)
 
 
-def _metric(name: str, kind: str, samples: Mapping[str, int]) -> Iterator[str]:
-    yield f"# TYPE radiofix_{name} {kind}"
-    for labels, value in samples.items():
-        yield f"radiofix_{name}{labels} {value:d}"
-
-
-def _labels(**labels: str) -> str:
-    return "{" + ",".join(f'{name}="{value.translate(_ESCAPES)}"' for name, value in labels.items()) + "}"
+def _gauges(name: str, meaning: str, label: str, values: Mapping[str, int]) -> Metric:
+    family = GaugeMetricFamily(f"radiofix_{name}", meaning, labels=[label])
+    for key, value in values.items():
+        family.add_metric([key], value)
+    return family

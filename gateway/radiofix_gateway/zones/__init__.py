@@ -1,1 +1,1 @@
-"""Zones in the service: their state on disk, and their events on the way to the broker."""
+"""Zones in the service: following their file, and keeping their state on disk."""

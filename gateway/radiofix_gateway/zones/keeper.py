@@ -1,29 +1,24 @@
-"""Watches the zones for the service: answers and the clock in, stored and published events out."""
+"""Keeps the service's zones: answers and the clock in, verdicts and stored events out."""
 
 import asyncio
 import logging
 import time
 from collections import Counter, deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-import click
-import msgspec
-
+from radiofix_edge.answer import Answer
 from radiofix_edge.errors import InputError
+from radiofix_edge.frame import Frame
 from radiofix_edge.model import Model
 from radiofix_edge.zones.drawing import read_drawing
-from radiofix_edge.zones.events import PresenceEvent, ZoneEvent
+from radiofix_edge.zones.events import Event
 from radiofix_edge.zones.rules import Rules
-from radiofix_edge.zones.watch import ZoneWatch
+from radiofix_edge.zones.watch import Verdict, ZoneWatch
 from radiofix_edge.zones.zones import Zones
-from radiofix_gateway.counters import Counters
-from radiofix_gateway.delivery.event_sender import Courier
-from radiofix_gateway.outlets.answers import Located
-from radiofix_gateway.service.state import StateFolder
 from radiofix_gateway.settings import Settings
-from radiofix_gateway.sources.mqtt.topics import Message, device_topic
+from radiofix_gateway.status import Counters
 from radiofix_gateway.zones.store import ZoneStore
 
 log = logging.getLogger(__name__)
@@ -32,35 +27,24 @@ RECENT_EVENTS = 50
 _LOOK_INTERVAL = 2.0  # seconds between looks for silent devices and an edited file
 _CLOCK_STEP = 5.0  # seconds; a Pi that learns the time has not listened meanwhile
 
-Event = ZoneEvent | PresenceEvent
-
 
 class ZoneKeeper:
-    def __init__(
-        self, path: Path, settings: Settings, name: str, state: StateFolder, counters: Counters
-    ) -> None:
-        self._path, self._counters = path, counters
-        given = {"confidence": settings.zone_confidence, "dwell": settings.zone_dwell}
-        rules = {key: value for key, value in given.items() if value is not None}
-        self._rules = Rules(**rules, silence=settings.zone_silence)
+    def __init__(self, path: Path, settings: Settings, store: ZoneStore, counters: Counters) -> None:
+        self._path, self._store, self._counters = path, store, counters
+        self._has_broker = bool(settings.mqtt)
+        self.on_events: Callable[[Sequence[Event]], None] = lambda events: None  # once they are stored
+        self._rules = Rules.given(settings.zone_confidence, settings.zone_dwell, settings.zone_silence)
         self._stamp = self._file_stamp()
         self._drawing = read_drawing(path, _note)
-        self._store = ZoneStore(state.private_file("zones.sqlite"))
         self._model: Model | None = None
         self._watch: ZoneWatch | None = None
         self.zones: Zones | None = None  # None until there is a model that they fit
         self.problem: str | None = None
         self.recent: deque[Event] = deque(maxlen=RECENT_EVENTS)
-        self.crossings: list[ZoneEvent] = []  # of the batch in hand, for later publishers
-        self.courier = (
-            Courier(settings.mqtt[0], f"{name}-evt", self._store, settings.zone_qos)
-            if settings.mqtt
-            else None
-        )
 
     @property
     def waiting(self) -> int:
-        return len(self._store.waiting)
+        return len(self._store.events)
 
     def inside(self, device: str) -> tuple[str, ...]:
         state = self._watch and self._watch.state(device)
@@ -94,18 +78,15 @@ class ZoneKeeper:
         if self.problem:
             raise InputError(self.problem)
 
-    def observe(self, located: Located) -> tuple[()]:
-        """A publisher whose messages take their own way."""
-        events: list[Event] = []
-        if self._watch and self.zones:
-            verdicts = self._watch.observe(located.frames, located.answers, time.time(), located.redelivered)
-            for verdict in verdicts:
-                if verdict.heard_again:
-                    events.append(verdict.heard_again)
-                events += verdict.events
-            self._commit(events)
-        self.crossings = [event for event in events if isinstance(event, ZoneEvent)]
-        return ()
+    def observe(
+        self, frames: list[Frame], answers: list[Answer], redelivered: Collection[int]
+    ) -> list[Verdict]:
+        """A verdict for each frame. Its events are stored on return."""
+        if not (self._watch and self.zones):
+            return [Verdict(self.inside(frame.device) if frame.device else ()) for frame in frames]
+        verdicts = self._watch.observe(frames, answers, time.time(), redelivered)
+        self._commit([event for each in verdicts for event in (each.heard_again, *each.events) if event])
+        return verdicts
 
     async def run(self, is_listening: Callable[[], bool]) -> None:
         offset = time.time() - time.monotonic()
@@ -119,13 +100,6 @@ class ZoneKeeper:
                     self._watch.deafened()
             await asyncio.sleep(_LOOK_INTERVAL)
 
-    async def finish(self) -> None:
-        if self.courier and self.courier.connection:
-            await self.courier.connection.wait_until(lambda: not self.waiting)
-
-    def close(self) -> None:
-        self._store.close()
-
     def _use(self, zones: Zones) -> None:
         if self._watch:
             self._watch.use(zones)
@@ -138,19 +112,10 @@ class ZoneKeeper:
         changes = self._watch.take_changes()
         if not (changes or events):
             return
-        self._store.change(changes)
+        self._store.save(changes, events if self._has_broker else ())
         self.recent += events
         self._counters.zone_events += len(events)
-        messages = [_message(event) for event in events]
-        if self.courier:
-            if dropped := self._store.add(messages):
-                self._counters.answers_dropped += dropped
-                log.error("too many zone events wait for the broker, oldest dropped: count=%d", dropped)
-            self.courier.advance()
-        else:
-            for message in messages:
-                click.echo(message.payload)
-            self._store.save()
+        self.on_events(events)
 
     def _follow_file(self) -> None:
         stamp = self._file_stamp()
@@ -175,11 +140,6 @@ class ZoneKeeper:
     def _report(self, error: InputError) -> None:
         self.problem = str(error)
         log.error("zones not taken: cause=%s", error)
-
-
-def _message(event: Event) -> Message:
-    kind = "zone" if isinstance(event, ZoneEvent) else "presence"
-    return Message(device_topic(event.device, kind), msgspec.json.encode(event))
 
 
 def _note(text: str) -> None:

@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from radiofix_edge.errors import InputError
+from radiofix_edge.errors import InputError, SettingsError
 from radiofix_edge.frame import Frame, Truth
 from radiofix_edge.model.features import Indices
 from radiofix_edge.site import Floats, Site
@@ -57,6 +57,8 @@ def make_survey(
     frames: Iterable[Frame], note: Note, origin: tuple[float, float] | None = None, bearing: float = 0.0
 ) -> Survey:
     """`origin` and `bearing` put a site that was surveyed in metres on the globe."""
+    if origin is not None and not (abs(origin[0]) < 90 and abs(origin[1]) <= 180):
+        raise SettingsError(f"--origin {origin[0]},{origin[1]}: give degrees, as in 51.2194,4.4025")
     usable: list[Frame] = []
     truths: list[Truth] = []
     unplaced = silent = 0

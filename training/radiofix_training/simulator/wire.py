@@ -9,8 +9,9 @@ import msgspec
 
 from radiofix_edge.errors import SettingsError
 from radiofix_edge.files.recording import Event, MqttEvent, SerialEvent
-from radiofix_edge.frame import Frame, format_time
+from radiofix_edge.frame import Frame
 from radiofix_edge.messages.frame_json import encode_frame
+from radiofix_edge.times import format_time
 
 _SOURCE = "simulated"
 _APPLICATION = "00000000-0000-4000-8000-000000000001"

@@ -12,13 +12,8 @@ from radiofix_edge.files.tables.numbers import Numbers, is_missing
 from radiofix_edge.files.tables.table import Row, Table
 from radiofix_edge.files.tables.time_cells import Times
 from radiofix_edge.frame import Frame, Reading, Truth
-from radiofix_edge.messages.fields import (
-    NOT_HEARD,
-    WEAKEST_RSSI,
-    optional_name,
-    stated_snr,
-    stated_spreading_factor,
-)
+from radiofix_edge.limits import WEAKEST_RSSI
+from radiofix_edge.messages.fields import NOT_HEARD, optional_name, stated_snr, stated_spreading_factor
 
 WEAKEST_LEVEL = float(WEAKEST_RSSI)
 STRONGEST_LEVEL = 0.0

@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from radiofix_edge.errors import InputError
 from radiofix_edge.files.options import ReadOptions
-from radiofix_edge.messages.fields import MAX_NAME_LENGTH
+from radiofix_edge.limits import MAX_NAME_LENGTH
 
 # For each role, the headers that name it, the surest first.
 _ROLE_NAMES = {

@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain, islice
 from typing import BinaryIO, NamedTuple
 
@@ -96,8 +97,17 @@ def text_table(reopen: Callable[[], BinaryIO], errors: str = "strict") -> Table:
     if not score:
         raise InputError("it holds no message that radiofix knows, and no header row that names columns")
 
+    return _delimited(header, header_line, delimiter, partial(_lines, reopen, errors))
+
+
+def csv_table(header: Row, reopen: Callable[[], Iterator[str]]) -> Table:
+    """A table whose header is known, and whose rows `reopen` gives as lines of CSV."""
+    return _delimited(header, 0, ",", reopen)
+
+
+def _delimited(header: Row, header_line: int, delimiter: str, reopen: Callable[[], Iterator[str]]) -> Table:
     def lines(after: int = header_line) -> Iterator[str]:
-        return islice(_lines(reopen, errors), after, None)
+        return islice(reopen(), after, None)
 
     return Table(header, header_line, delimiter, lambda after: _split(lines(after), delimiter, after), lines)
 

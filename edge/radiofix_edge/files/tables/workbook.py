@@ -11,7 +11,7 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Cell
 from radiofix_edge.errors import InputError
 from radiofix_edge.files.tables.columns import role_of
 from radiofix_edge.files.tables.table import HEADER_SEARCH_ROWS, NumberedRows, Table, find_header
-from radiofix_edge.messages.fields import MAX_NAME_LENGTH
+from radiofix_edge.limits import MAX_NAME_LENGTH
 
 MAX_UNPACKED = 1 << 30  # bytes; a sheet is held in memory, at about the size of its XML
 _SURVEY_ROLES = {"latitude", "x", "rssi"}

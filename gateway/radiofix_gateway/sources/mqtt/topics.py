@@ -15,7 +15,7 @@ _RESERVED = re.compile(f"[/+#%\x00-\x1f\x7f-\x9f\ud800-\udfff\ufdd0-\ufdef{_PLAN
 
 
 class Message(NamedTuple):
-    """Something to publish at QoS 1."""
+    """Something to publish."""
 
     topic: str
     payload: bytes
@@ -35,6 +35,10 @@ def topic_level(name: str) -> str:
 @lru_cache(2048)
 def device_topic(device: str, kind: str) -> str:
     return f"radiofix/devices/{topic_level(device)}/{kind}"
+
+
+def every_device(kind: str) -> str:
+    return f"radiofix/devices/+/{kind}"
 
 
 def status_topic(service: str) -> str:

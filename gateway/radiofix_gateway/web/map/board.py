@@ -13,7 +13,7 @@ import numpy as np
 
 from radiofix_edge.answer import Belief, NoFix, Position
 from radiofix_edge.frame import Reading
-from radiofix_gateway.outlets.answers import Located
+from radiofix_gateway.outlets.record import Record
 from radiofix_gateway.web.map.view import View
 
 MAX_DEVICES = 5000  # about 3 kB each; the one without a position for longest makes room
@@ -72,9 +72,10 @@ class Board:
         self.no_fixes: OrderedDict[tuple[str, str], Failure] = OrderedDict()  # by device and reason
         self.change = 0
 
-    def add(self, located: Located, view: View) -> None:
+    def add(self, records: Sequence[Record], view: View) -> None:
         now = time.monotonic()
-        for frame, (message, belief) in zip(located.frames, located.answers, strict=True):
+        for record in records:
+            frame, (message, belief) = record.frame, record.answer
             if isinstance(message, NoFix):
                 self._fail(message, now)
                 continue

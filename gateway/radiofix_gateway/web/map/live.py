@@ -2,6 +2,7 @@
 
 import secrets
 import time
+from collections.abc import Sequence
 from http import HTTPStatus
 from pathlib import Path
 from typing import Any
@@ -12,8 +13,8 @@ from aiohttp import web
 
 from radiofix_edge.outputs.geojson import feature
 from radiofix_edge.zones.zones import Zones
-from radiofix_gateway.outlets.answers import Located
-from radiofix_gateway.service.wiring import Service
+from radiofix_gateway.outlets.record import Record
+from radiofix_gateway.web.backend import Backend
 from radiofix_gateway.web.bodies import RefusedError, json_response
 from radiofix_gateway.web.map.backdrop import IMAGE_TYPES, check_plans, describe_plans, tile_origin
 from radiofix_gateway.web.map.board import MAX_DEVICES, TRAIL_POINTS, Board, Shown
@@ -37,8 +38,8 @@ class _Cursor(msgspec.Struct):
 
 
 class LiveMap:
-    def __init__(self, service: Service) -> None:
-        self._service, self._settings = service, service.settings
+    def __init__(self, backend: Backend) -> None:
+        self._backend, self._pipeline, self._settings = backend, backend.pipeline, backend.settings
         tiles = tile_origin(self._settings.tiles) if self._settings.tiles else ""
         self._policy = f"default-src 'self'; img-src 'self' data: {tiles}; frame-ancestors 'none'"
         self.board = Board()
@@ -47,8 +48,6 @@ class LiveMap:
         self._edition = secrets.token_hex(4)  # a page that sees another one starts afresh
         view = self._follow_site()
         check_plans(self._settings.floor_plan, view.site if view else None)
-        service.wants_beliefs = True
-        service.publishers.append(self._observe)
 
     @property
     def routes(self) -> list[web.AbstractRouteDef]:
@@ -61,15 +60,16 @@ class LiveMap:
             web.static("/map/page", _PAGE),
         ]
 
-    def _observe(self, located: Located) -> tuple[()]:
+    def show(self, records: Sequence[Record]) -> tuple[()]:
+        """The map's outlet."""
         view = self._follow_site()
         assert view
-        self.board.add(located, view)
+        self.board.add(records, view)
         return ()
 
     def _follow_site(self) -> View | None:
-        locator, alerts = self._service.locator, self._service.alerts
-        drawn = locator.model.id if locator else None, alerts.zones if alerts else None
+        locator, keeper = self._pipeline.locator, self._pipeline.zones
+        drawn = locator.model.id if locator else None, keeper.zones if keeper else None
         if locator and drawn != self._drawn:
             view = view_of(locator.model.manifest.site, bool(self._settings.tiles))
             if self._view and view.geographic != self._view.geographic:
@@ -89,22 +89,22 @@ class LiveMap:
         return web.FileResponse(image, headers=headers)
 
     async def _positions(self, request: web.Request) -> web.Response:
-        features, now, alerts = [], time.monotonic(), self._service.alerts
+        features, now, keeper = [], time.monotonic(), self._pipeline.zones
         for device in self.board.devices.values():
             features.append(feature(device.position))
             properties, name = features[-1]["properties"], device.position.device
             properties["age"] = round(now - device.heard, 1)
-            if alerts:
-                properties |= {"zones": alerts.inside(name), "silent": alerts.is_silent(name)}
+            if keeper:
+                properties |= {"zones": keeper.inside(name), "silent": keeper.is_silent(name)}
         response = json_response({"type": "FeatureCollection", "features": features})
         response.content_type = "application/geo+json"
         return response
 
     async def _site(self, request: web.Request) -> web.Response:
-        view, settings, alerts = self._follow_site(), self._settings, self._service.alerts
+        view, settings, keeper = self._follow_site(), self._settings, self._pipeline.zones
         site: dict[str, Any] = {
             "edition": self._edition,
-            "name": self._service.name,
+            "name": self._backend.name,
             "maxDevices": MAX_DEVICES,
             "trailPoints": TRAIL_POINTS,
             "geographic": False,
@@ -113,11 +113,11 @@ class LiveMap:
             "zones": [],
             "plans": [],
         }
-        if view and self._service.locator:
-            model = self._service.locator.model
+        if view and self._pipeline.locator:
+            model = self._pipeline.locator.model
             anchors = model.tables.anchors
             places = view.of_metres(anchors[:, :2] + np.array(model.manifest.centre))
-            areas = alerts.zones.areas if alerts and alerts.zones else []
+            areas = keeper.zones.areas if keeper and keeper.zones else []
             site |= {
                 "geographic": view.geographic,
                 "floors": view.site.floors,
@@ -138,11 +138,11 @@ class LiveMap:
         except msgspec.ValidationError as error:
             raise RefusedError(HTTPStatus.BAD_REQUEST, "parseError", str(error)) from error
         self._follow_site()
-        board, alerts, now = self.board, self._service.alerts, time.monotonic()
+        board, keeper, now = self.board, self._pipeline.zones, time.monotonic()
         changed = board.since(cursor.since)
         sent = changed[:DEVICES_PER_REPLY]
         selected = board.devices.get(cursor.selected.casefold())
-        status = self._service.status()
+        status = self._backend.status()
         reply = {
             "edition": self._edition,
             "since": sent[-1].change if sent else cursor.since,
@@ -155,17 +155,17 @@ class LiveMap:
                 for (device, reason), (heard, times) in reversed(board.no_fixes.items())
             ],
         }
-        if alerts and cursor.events != status.zone_events:
-            reply |= {"events": list(reversed(alerts.recent)), "silent": alerts.silent()}
+        if keeper and cursor.events != status.zone_events:
+            reply |= {"events": list(reversed(keeper.recent)), "silent": keeper.silent()}
         return json_response(reply)
 
     def _describe(self, device: Shown, now: float, with_trail: bool) -> dict[str, Any]:
-        position, alerts = device.position, self._service.alerts
+        position, keeper = device.position, self._pipeline.zones
         return {
             "position": position,
             "trail": device.trail[0 if with_trail else -2 :].tolist(),
             "age": round(now - device.heard, 1),
-            "zones": alerts.inside(position.device) if alerts else (),
+            "zones": keeper.inside(position.device) if keeper else (),
         }
 
 

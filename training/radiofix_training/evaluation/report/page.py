@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 import jinja2
 
@@ -19,10 +18,16 @@ from radiofix_training.evaluation.zones import describe_delay
 
 class Report:
     def __init__(
-        self, model: Model, model_name: str, survey: str, zones: Zones | None, locating: Mapping[str, Any]
+        self,
+        model: Model,
+        model_name: str,
+        survey: str,
+        zones: Zones | None,
+        tracking: bool,
+        aliases: Mapping[str, str],
     ) -> None:
-        """`locating` has the arguments that the `Locator` was given."""
-        self._model, self._model_name, self._zones, self._locating = model, model_name, zones, locating
+        self._model, self._model_name, self._zones = model, model_name, zones
+        self._tracking, self._aliases = tracking, aliases
         # The page is for passing on, and a database's URL may hold a password.
         self._survey = "a survey database" if "://" in survey else Path(survey).name
         self.sample = Sample()
@@ -53,13 +58,13 @@ class Report:
             model=model,
             model_name=self._model_name,
             survey=self._survey,
-            tracking=self._locating["tracking"],
+            tracking=self._tracking,
             figures=figures,
             distribution=charts.error_distribution(scores),
             coverage=charts.radius_coverage(scores),
             places=places,
             maps=maps,
-            worths=receiver_worths(model, self.sample.frames, self._locating["aliases"]),
+            worths=receiver_worths(model, self.sample.frames, self._aliases),
         )
 
     def _position(self, square: Square) -> str:

@@ -1,0 +1,85 @@
+"""Building the service's status, and telling the first broker."""
+
+import logging
+import time
+from importlib.metadata import version
+
+import msgspec
+from paho.mqtt.reasoncodes import ReasonCode
+
+from radiofix_edge.locator.health import ReceiverHealth
+from radiofix_gateway.service.parts import Parts
+from radiofix_gateway.sources.mqtt.connection import Connection
+from radiofix_gateway.sources.mqtt.topics import Message, status_topic
+from radiofix_gateway.status import LastWill, Status
+
+log = logging.getLogger(__name__)
+
+_REFUSAL_PAUSE = 60.0  # seconds
+_VERSION = version("radiofix")
+
+
+def status_of(parts: Parts) -> Status:
+    pipeline, intake, sender = parts.pipeline, parts.flow.inbox.intake, parts.event_sender
+    collector, zones = pipeline.collector, pipeline.zones
+    health = pipeline.locator.receiver_health() if pipeline.locator else ReceiverHealth([], [])
+    return Status(
+        **msgspec.structs.asdict(parts.counters) | {"ignored": parts.counters.ignored + intake.strangers},
+        state="online",
+        model=parts.model_id,
+        version=_VERSION,
+        model_problem=parts.models.problem if parts.models else None,
+        database_problem=collector.problem if collector else None,
+        zone_problem=zones.problem if zones else None,
+        delivery_problem=parts.outbox.problem or (sender.problem if sender else None),
+        merged_copies=intake.merger.merged_copies,
+        late_copies=intake.merger.late_copies,
+        duplicates=intake.merger.duplicates,
+        publishing=bool(parts.writer and parts.writer.subscribed),
+        spooled=parts.outbox.queue.saved,
+        events_waiting=zones.waiting if zones else 0,
+        unstored=len(collector.queue) if collector else 0,
+        brokers={session.label: session.subscribed for session in parts.brokers},
+        ports={port.label: port.is_open for port in parts.ports},
+        silent_receivers=health.silent,
+        unknown_receivers=health.unknown,
+    )
+
+
+class Announcer:
+    """Says nothing until `is_on` is set."""
+
+    def __init__(self, parts: Parts) -> None:
+        self._parts = parts
+        self._session = parts.brokers[0] if parts.brokers else None
+        self._announced: tuple[Connection, Message] | None = None
+        self._quiet_until = 0.0
+        self.is_on = False
+        if self._session:
+            self._session.will = lambda: self._message(LastWill("offline", parts.model_id))
+
+    def announce(self) -> None:
+        """If the status has changed, or the connection."""
+        if (
+            self.is_on
+            and self._session
+            and self._session.subscribed
+            and time.monotonic() >= self._quiet_until
+        ):
+            connection, message = self._session.connection, self._message(status_of(self._parts))
+            if connection and (connection, message) != self._announced:
+                self._announced = connection, message
+                connection.publish(message, self._replied)
+
+    async def sign_off(self) -> None:
+        if self._session and self._session.connection:
+            status = msgspec.structs.replace(status_of(self._parts), state="offline")
+            await self._session.connection.deliver(self._message(status))
+
+    def _replied(self, reason: ReasonCode) -> None:
+        if reason.is_failure:  # which can cost the connection that the uplinks come by
+            self._announced, self._quiet_until = None, time.monotonic() + _REFUSAL_PAUSE
+            log.error("status refused by the broker; check its access list: cause=%s", reason)
+
+    def _message(self, status: Status | LastWill) -> Message:
+        return Message(status_topic(self._parts.name), msgspec.json.encode(status), retain=True)

@@ -1,0 +1,32 @@
+"""All that the routes know of the service."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, NamedTuple, Protocol
+
+from radiofix_edge.answer import Answer
+from radiofix_edge.frame import Frame
+from radiofix_edge.locator import Locator
+from radiofix_gateway.settings import Settings
+from radiofix_gateway.status import Counters, Status
+from radiofix_gateway.zones.keeper import ZoneKeeper
+
+if TYPE_CHECKING:
+    from radiofix_gateway.survey.collector import Collector
+
+
+class Pipeline(Protocol):
+    locator: Locator | None
+    zones: ZoneKeeper | None
+    collector: "Collector | None"
+
+    def answer(self, frames: list[Frame]) -> list[Answer]: ...
+
+    def locate(self, frames: list[Frame]) -> list[Answer]: ...
+
+
+class Backend(NamedTuple):
+    name: str
+    settings: Settings
+    counters: Counters
+    pipeline: Pipeline
+    status: Callable[[], Status]
