@@ -105,7 +105,9 @@ def test_the_whole_loop(rig, broker, observer, yard):
     observer.status(model=model_id(trained), model_problem=None)
     truths = read_lines(RECORDINGS / "yard.truth.jsonl")
     observer.send([{key: value for key, value in each.items() if key != "truth"} for each in truths])
-    assert errors(observer.answers(len(truths)), truths).mean() < 70
+    answers = observer.answers(len(survey) + len(truths))
+    assert {each["model"] for each in answers[: len(survey)]} == {"centroid"}
+    assert errors(answers[len(survey) :], truths).mean() < 70
 
     def wait_until_answered_by(model):
         wait_for(lambda: observer.answers(1, ["load"])[-1]["model"] == model_id(model), "the swap")
@@ -132,7 +134,9 @@ def test_a_bad_file_is_reported_and_the_old_model_carries_on(rig, broker, observ
     path = shutil.copy(rig.model, rig.folder / "live.tflite")
     newer = variant(rig.model, rig.folder / "newer.tflite")
     data, model = newer.read_bytes(), Model.load(newer)
-    few_anchors = model.tables._make(table[:3] for table in model.tables)
+    few_anchors = model.tables._replace(
+        anchors=model.tables.anchors[:3], expectations=model.tables.expectations[:3]
+    )
     unfit = pack_model(data[: data.index(b"PK\3\4", len(data) // 2)], model.manifest, few_anchors)
     service = rig.service("--mqtt", broker.url, *QUICKLY, model=path)
 

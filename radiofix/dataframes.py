@@ -3,6 +3,7 @@
 import io
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 import msgspec
 import pandas
@@ -12,9 +13,10 @@ from radiofix_edge.errors import InputError
 from radiofix_edge.files.options import ReadOptions
 from radiofix_edge.files.reader import Note
 from radiofix_edge.files.tables.columns import role_of
+from radiofix_edge.files.tables.receivers import receiver_places
 from radiofix_edge.files.tables.survey_table import table_frames
-from radiofix_edge.files.tables.table import csv_table
-from radiofix_edge.frame import Frame
+from radiofix_edge.files.tables.table import Table, csv_table
+from radiofix_edge.frame import Frame, Truth
 from radiofix_edge.outputs.writers import Layout
 
 _NAME = "DataFrame"
@@ -24,12 +26,22 @@ _UNTYPED = ("time", "floor", "zones", "events")
 
 
 def dataframe_frames(data: pandas.DataFrame, options: ReadOptions, note: Note) -> Iterator[Frame]:
+    with _as_table(data) as table:
+        yield from table_frames(table, options, lambda said: note(f"{_NAME}: {said}"))
+
+
+def dataframe_places(data: pandas.DataFrame, note: Note) -> dict[str, Truth]:
+    with _as_table(data) as table:
+        return receiver_places(table, lambda said: note(f"{_NAME}: {said}"))
+
+
+@contextmanager
+def _as_table(data: pandas.DataFrame) -> Iterator[Table]:
     try:
-        table = _flat(data)
+        flat = _flat(data)
         # Each row starts with its number, under no header, so that an empty one is a frame too.
-        text = table.to_csv(header=False, lineterminator="\r\n")
-        rows = csv_table(["", *map(str, table.columns)], lambda: io.StringIO(text, newline=""))
-        yield from table_frames(rows, options, lambda said: note(f"{_NAME}: {said}"))
+        text = flat.to_csv(header=False, lineterminator="\r\n")
+        yield csv_table(["", *map(str, flat.columns)], lambda: io.StringIO(text, newline=""))
     except InputError as error:
         cause = _LINE.sub(lambda line: f"row {int(line[1]) - 1}", str(error))
         raise InputError(f"{_NAME}: {cause}") from None

@@ -8,14 +8,15 @@ from typing import TYPE_CHECKING, Any, TypeAlias, TypeGuard, Unpack
 
 from radiofix_edge.errors import InputError
 from radiofix_edge.files.options import ReadKeywords, ReadOptions
-from radiofix_edge.files.reader import Note, read_frames
-from radiofix_edge.frame import Frame
+from radiofix_edge.files.reader import Note, read_frames, read_receiver_places
+from radiofix_edge.frame import Frame, Truth
 from radiofix_edge.messages.frame_json import checked_frame
 
 if TYPE_CHECKING:
     import pandas
 
 Source: TypeAlias = "str | os.PathLike[str] | Frame | Mapping[str, Any] | pandas.DataFrame | Iterable[Source]"
+Places: TypeAlias = "str | os.PathLike[str] | pandas.DataFrame"
 
 _SQLITE_MARK = b"SQLite format 3\0"
 _KINDS = "a path, a DataFrame, frames, or a list of those"
@@ -55,6 +56,21 @@ def frames_in(source: Source, options: ReadOptions, note: Note) -> Iterator[Fram
                 raise InputError(f"item {index}: {error}") from None
     else:
         raise InputError(f"cannot read frames from {type(source).__name__}; give {_KINDS}")
+
+
+def places_in(table: "Places | None", note: Note) -> dict[str, Truth]:
+    """Where the receivers stand, by `name_key`."""
+    if table is None:
+        return {}
+    if isinstance(table, str | os.PathLike):
+        return read_receiver_places(Path(table), note)
+    if not is_dataframe(table):
+        raise InputError(
+            f"cannot read receivers' places from {type(table).__name__}; give a path or a DataFrame"
+        )
+    from radiofix.dataframes import dataframe_places
+
+    return dataframe_places(table, note)
 
 
 def is_dataframe(source: object) -> TypeGuard["pandas.DataFrame"]:

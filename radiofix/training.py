@@ -1,22 +1,29 @@
-"""A survey becomes a model."""
+"""A survey, or plain traffic, becomes a model."""
 
+import math
 from collections.abc import Mapping, Sequence
-from typing import Unpack
+from itertools import islice
+from typing import TYPE_CHECKING, Unpack
 
-from radiofix.reading import Source, frames_in, silent
+from radiofix.reading import Places, Source, frames_in, places_in, silent
 from radiofix_edge.errors import needs_extra
 from radiofix_edge.files.options import ReadKeywords, ReadOptions
 from radiofix_edge.files.reader import Note
+from radiofix_edge.frame import Frame
 from radiofix_edge.locator.tracking import check_speed
 from radiofix_edge.model import Model
-from radiofix_training.data.survey import make_survey
+from radiofix_training.data.survey import MAX_FRAMES, MIN_FRAMES, check_origin, make_survey
 from radiofix_training.framework import load_tensorflow
 from radiofix_training.recipe import DEFAULT, Recipe, refuse_unused
+
+if TYPE_CHECKING:
+    from radiofix_training.data.traffic import Traffic
 
 
 def train(
     survey: Source,
     *,
+    receiver_positions: "Places | None" = None,
     quick: bool = False,
     seed: int = 0,
     aliases: Mapping[str, str] | None = None,
@@ -43,7 +50,9 @@ def train(
     was read and split, and how good the model is; `summary` can take that last part instead.
     """
     with needs_extra("train", "training"):
+        from radiofix_training.data.traffic import Sorter, make_traffic
         from radiofix_training.methods.choice import dataset_for, method_for
+        from radiofix_training.methods.physical.choice import LARGE_SURVEY
         from radiofix_training.progress import progress_bar
         from radiofix_training.summary import describe_model, describe_survey
 
@@ -52,10 +61,17 @@ def train(
         method, kinds, receivers, memory, hidden, activation, optimiser, learning_rate, coordinates
     )
     check_speed(speed)
+    check_origin(origin)
     recipe.check()
     refuse_unused([recipe])
-    placed = make_survey(frames_in(survey, ReadOptions.of(reading), note), note, origin, bearing)
-    dataset = dataset_for(recipe, placed, aliases or {}, seed, quick, note)
+    given, sorter = places_in(receiver_positions, note), Sorter(seed)
+    surveyed = list(islice(sorter.placed(frames_in(survey, ReadOptions.of(reading), note)), MAX_FRAMES + 1))
+    if recipe == Recipe() and len(surveyed) < LARGE_SURVEY:
+        traffic = make_traffic(surveyed + sorter.sample, given, aliases or {}, origin, bearing, note)
+        if traffic and (model := _physical(traffic, surveyed, speed, seed, note, summary or note)):
+            return model
+    placed = make_survey(surveyed, note, origin, bearing, sorter.unplaced)
+    dataset = dataset_for(recipe, placed, aliases or {}, seed, quick, note, given)
     note("\n".join(describe_survey(dataset)))
 
     load_tensorflow()
@@ -65,4 +81,25 @@ def train(
         model = Model(train_model(dataset, method_for(recipe, speed), speed, advance), "the new model")
     if model.manifest.validation:
         (summary or note)("\n".join(describe_model(dataset, model, model.manifest.validation)))
+    return model
+
+
+def _physical(
+    traffic: "Traffic", surveyed: list[Frame], speed: float | None, seed: int, note: Note, summary: Note
+) -> Model | None:
+    """None if the frames with truth make a survey that does better."""
+    from radiofix_training.methods.physical.choice import held_out_errors
+    from radiofix_training.summary import describe_physical, describe_traffic
+
+    errors, neighbours_error = held_out_errors(traffic, seed) or (None, math.inf)
+    if sum(bool(frame.readings) for frame in surveyed) >= MIN_FRAMES:
+        has_floors = len({frame.truth.floor for frame in surveyed if frame.truth}) > 1
+        if has_floors or (errors and errors.mean > neighbours_error):
+            return None
+    note(describe_traffic(traffic))
+    load_tensorflow()
+    from radiofix_training.pipeline import train_physical
+
+    model = Model(train_physical(traffic, speed, seed), "the new model")
+    summary("\n".join(describe_physical(errors)))
     return model

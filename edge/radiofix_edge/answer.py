@@ -21,6 +21,7 @@ class Position(msgspec.Struct, gc=False, omit_defaults=True, kw_only=True):
     floor: int | str | None = None
     radius68: float
     radius95: float
+    outside: float | None = None  # the probability of being beyond surveyed ground, where the model can tell
     receivers: int
     model: str
 

@@ -13,6 +13,8 @@ class Reading(msgspec.Struct, frozen=True, gc=False, omit_defaults=True):
     rssi: float  # dBm
     snr: float | None = None  # dB
     network: str | None = None  # one of NETWORKS
+    latitude: float | None = None  # where the receiver says that it stands
+    longitude: float | None = None
 
 
 class Truth(msgspec.Struct, frozen=True, gc=False, omit_defaults=True):
@@ -35,3 +37,5 @@ class Frame(msgspec.Struct, frozen=True, gc=False, omit_defaults=True):
     counter: int | None = None
     spreading_factor: int | None = None
     truth: Truth | None = None
+    adr: bool | None = None  # the LoRaWAN bit by which a device lets the server lower its power
+    power: float | None = None  # dBm, where the transmit power is stated

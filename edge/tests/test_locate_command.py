@@ -95,7 +95,7 @@ def test_a_site_in_metres():
     layout, file = Layout(Site(planar=True, floors=("+1",)), False), io.BytesIO()
     with WRITERS["csv"](file, layout) as write:
         write([fix])
-    assert file.getvalue().splitlines()[1] == b"a,,,-1.5,2,'+1,1,2,3,m,"
+    assert file.getvalue().splitlines()[1] == b"a,,,-1.5,2,'+1,1,2,3,m,,"
     assert feature(fix)["geometry"]["coordinates"] == [-1.5, 2]
     with pytest.raises(SettingsError, match="--origin"), WRITERS["gpx"](file, layout):
         pass

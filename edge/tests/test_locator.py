@@ -1,15 +1,16 @@
+import copy
 import itertools
 
 import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from radiofix_edge import locator
-from radiofix_edge.answer import NoFix, Position
+from radiofix_edge.answer import Position
 from radiofix_edge.files.options import ReadOptions
 from radiofix_edge.files.reader import read_frames
 from radiofix_edge.frame import Frame, Reading
 from radiofix_edge.locator import Locator, devices
+from radiofix_edge.locator.messages import NO_KNOWN_RECEIVER, NO_READINGS, UNLIKE_THE_SURVEY
 from radiofix_edge.model import Model
 from radiofix_training.evaluation.scores import score
 
@@ -64,7 +65,7 @@ def test_a_quiet_devices_offset_is_learned(model, frames):
 
 
 def test_truth_counter_clock_and_device_do_not_move_an_untracked_fix(model, frames):
-    bare = [Frame(frame.readings, spreading_factor=frame.spreading_factor) for frame in frames]
+    bare = [Frame(frame.readings, spreading_factor=frame.spreading_factor, adr=frame.adr) for frame in frames]
     full, anonymous = messages(model, frames, tracking=False), messages(model, bare)
     assert [replace(each, device="unknown", time=None, counter=None) for each in full] == anonymous
 
@@ -81,9 +82,11 @@ def test_refusals_give_their_reason(model):
         Reading(name, rssi) for name, rssi in zip(names, itertools.cycle([-5, -150]), strict=False)
     )
     answers = messages(model, [Frame(()), Frame((Reading("stranger", -90),)), Frame(impossible)])
-    assert all(isinstance(answer, NoFix) for answer in answers)
-    reasons = [locator.NO_READINGS, locator.NO_KNOWN_RECEIVER, locator.UNLIKE_THE_SURVEY]
-    assert [answer.reason for answer in answers] == reasons
+    assert [answer.reason for answer in answers[:2]] == [NO_READINGS, NO_KNOWN_RECEIVER]
+    assert answers[2].outside > 0.5
+    without_area = copy.copy(model)
+    without_area.manifest = replace(model.manifest, area=None)
+    assert messages(without_area, [Frame(impossible)])[0].reason == UNLIKE_THE_SURVEY
 
 
 def test_a_replaced_gateway_is_reported_until_it_has_an_alias(model, frames):

@@ -122,7 +122,8 @@ def frame_of(message, topic=None, boxes=()):
 @pytest.mark.parametrize("name", FROM_SERVERS)
 def test_every_server_gives_the_same_frame(name):
     (uplink,) = decode(FROM_SERVERS[name])
-    assert uplink.frame == Frame(HEARD, DEVICE, SECONDS, 9, 9)
+    adr = None if name.startswith(("v3", "tts")) else False
+    assert uplink.frame == Frame(HEARD, DEVICE, SECONDS, 9, 9, adr=adr)
     assert (uplink.packet.address, uplink.packet.frequency) == (ADDRESS, 868100000)
     assert uplink.packet.content == b"\1\2"
     assert uplink.complete == name.startswith(("v", "tts"))
@@ -132,14 +133,39 @@ def test_every_server_gives_the_same_frame(name):
 @pytest.mark.parametrize("name", FROM_GATEWAYS)
 def test_every_gateway_gives_the_same_frame(name):
     (uplink,) = decode(FROM_GATEWAYS[name])
-    assert uplink.frame == Frame(HEARD, ADDRESS, SECONDS, 9, 9)
+    assert uplink.frame == Frame(HEARD, ADDRESS, SECONDS, 9, 9, adr=False)
     assert uplink.overheard
     assert not uplink.complete
 
 
+@pytest.mark.parametrize(
+    ("location", "place"),
+    [
+        ({"latitude": 51.5, "longitude": 4.25}, (51.5, 4.25)),
+        ({}, (None, None)),
+        ({"latitude": 95, "longitude": 4}, (None, None)),
+    ],
+)
+def test_a_gateways_place_is_kept_where_it_was_set(location, place):
+    v4, tts = V4 | {"rxInfo": [V4_RX | {"location": location}]}, copy.deepcopy(TTS)
+    tts["uplink_message"]["rx_metadata"][0]["location"] = location
+    v3 = V3 | {"rxInfo": [V3_RX | {"location": location}]}
+    for message in (v4, ParseDict(v4, UplinkEvent()).SerializeToString(), v3, tts):
+        frame = frame_of(message)
+        assert (frame.readings[0].latitude, frame.readings[0].longitude) == place
+        assert frame_of(encode_frame(frame)) == frame
+
+
+def test_the_adr_bit_is_read():
+    header = "405a1f0126800900"
+    raw = V4_GATEWAY | {"phyPayload": b64(header + "01aabb11223344")}
+    for message in (V4 | {"adr": True}, V3 | {"adr": True}, CONDUIT | {"mhdr": header}, raw):
+        assert frame_of(message).adr is True
+
+
 def test_old_conduit_firmware_is_named_by_topic_and_source():
     old = {"rssi": -97, "lsnr": "4.2", "freq": "868.1", "seqn": 9, "mhdr": HEADER, "timestamp": TIME}
-    expected = Frame((Reading("shed", -97, 4.2, "lora"),), DEVICE, SECONDS, 9)
+    expected = Frame((Reading("shed", -97, 4.2, "lora"),), DEVICE, SECONDS, 9, adr=False)
     assert frame_of(old, f"bridge/lora/{DASHED_GATEWAY}/{DASHED_DEVICE}/up") == expected
     assert frame_of(old).device == ADDRESS
     assert frame_of(CONDUIT, f"lora/{DASHED_GATEWAY}/up").device == DEVICE
@@ -160,7 +186,9 @@ def test_conduit_counter(fcnt, seqn, counter):
     ],
 )
 def test_packet_recv_finds_the_gateway_in_body_or_topic(extra, middle):
-    assert frame_of(RXPK | extra, f"lora/{middle}/packet_recv") == Frame(HEARD, DEVICE, SECONDS, 9, 9)
+    assert frame_of(RXPK | extra, f"lora/{middle}/packet_recv") == Frame(
+        HEARD, DEVICE, SECONDS, 9, 9, adr=False
+    )
 
 
 def test_best_antenna_is_kept_and_anonymous_or_impossible_levels_are_not():

@@ -36,7 +36,7 @@ def children_once_printed(demo, word):
 def test_the_demo_shows_simulated_positions_and_leaves_nothing(demo, tmp_path):
     address = next(match[0] for line in demo.stdout if (match := re.search(r"http://[\d.:]+/", line)))
     with build_opener(ProxyHandler({})).open(f"{address}map/site") as site:
-        assert len(json.load(site)["zones"]) == 2
+        assert len(json.load(site)["zones"]) == 3
     children = children_once_printed(demo, "radius95")
     output = demo.stdout.read()
     assert demo.wait() == 0, output

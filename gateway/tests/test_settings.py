@@ -85,7 +85,7 @@ def test_a_mistake_names_the_file_and_the_cure_and_no_secret(tmp_path, text, exp
     ("flags", "explanation"),
     [
         (["--model", "m.tflite"], "give --mqtt"),
-        (["--mqtt", "127.0.0.1"], "give --model"),
+        (["--mqtt", "127.0.0.1", "--zones", "yard.geojson"], "give --model"),
         (["--mqtt", "127.0.0.1", "--model", "absent.tflite"], "absent.tflite"),
         (["--mqtt", "127.0.0.1", "--alias", "new"], "NEW=OLD"),
     ],

@@ -83,9 +83,13 @@ class Rig(ExitStack):
         """`radiofix run`. Its default state folder is inside the test's folder."""
         return self._process(Service, ["run", "--model", model or self.model, *arguments], env).start(wait)
 
+    def bare_service(self, *arguments, env=None):
+        """`radiofix run` without a model."""
+        return self._process(Service, ["run", *arguments], env).start()
+
     def collector(self, db, *arguments, env=None):
         """`radiofix run` with a database and no model."""
-        return self._process(Service, ["run", "--db", db, *arguments], env).start()
+        return self.bare_service("--db", db, *arguments, env=env)
 
     def model_server(self, folder, port, env=None):
         server = self.command("models", "serve", "--dir", folder, "--http", port, env=env)

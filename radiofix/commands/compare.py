@@ -32,6 +32,7 @@ def compare(
     plot: Path | None,
     seed: int,
     quick: bool,
+    receiver_positions: Path | None,
     aliases: dict[str, str],
     speed: float | None,
     origin: tuple[float, float] | None,
@@ -39,11 +40,11 @@ def compare(
     reading: ReadKeywords,
     **choices: Any,
 ) -> None:
-    """Train every combination of methods and settings, and score each beside kNN and the survey's centre.
+    """Train every combination of methods and settings, and score each beside kNN and simpler baselines.
 
     A published method takes from ten seconds to a few minutes, and the default one a few minutes.
     """
-    from radiofix.reading import frames_in
+    from radiofix.reading import frames_in, places_in
     from radiofix_edge.atomic import atomic_write
     from radiofix_training.data.survey import make_survey
     from radiofix_training.framework import load_tensorflow
@@ -62,6 +63,7 @@ def compare(
         raise SettingsError(f"--plot {plot}: end the name in {', '.join(_PLOT_SUFFIXES)}")
 
     note = functools.partial(click.echo, err=True)
+    places = places_in(receiver_positions, note)
     survey = make_survey(
         renamed(frames_in(surveys, ReadOptions.of(reading), note), aliases), note, origin, bearing
     )
@@ -74,7 +76,7 @@ def compare(
     load_tensorflow()
     from radiofix_training.evaluation.compare.bench import Bench
 
-    bench = Bench(survey, frames, seed, quick, speed)
+    bench = Bench(survey, frames, seed, quick, speed, places)
     results = bench.peers(recipes)
     note(describe_cost(recipes, quick))
     try:

@@ -60,7 +60,8 @@ def _floor_plans(_context: Any, _option: Any, given: tuple[tuple[Path, str], ...
 def run(sources: SourceFlags, **flags: Any) -> None:
     """Locate live frames from brokers, serial ports and phones, and collect a survey.
 
-    Answers go to the first broker, or with no broker to standard output.
+    Answers go to the first broker, or with no broker to standard output. Without a model, positions are
+    the weighted centroid of the gateways, by their coordinates in the uplinks.
     """
     import asyncio
     from contextlib import closing
@@ -74,10 +75,8 @@ def run(sources: SourceFlags, **flags: Any) -> None:
         raise SettingsError(
             "nothing to listen to: give --mqtt mqtt://HOST:PORT, --serial PORT or --http PORT"
         )
-    if not (settings.model or settings.db):
-        raise SettingsError("no model: give --model FILE to locate, or --db DB to collect a survey")
     if settings.zones and not settings.model:
-        raise SettingsError("zones need positions: give --model FILE too")
+        raise SettingsError("zones need a model: give --model FILE too")
     if (settings.home_assistant or settings.owntracks) and not settings.mqtt:
         raise SettingsError("Home Assistant and OwnTracks read from a broker: give --mqtt mqtt://HOST:PORT")
 

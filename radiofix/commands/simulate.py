@@ -4,6 +4,8 @@ from pathlib import Path
 
 import click
 
+from radiofix.flags.ranges import NumberRange
+
 
 @click.command()
 @click.option("-o", "--output", metavar="FOLDER", type=Path, required=True, help="Where to write the files.")
@@ -22,8 +24,19 @@ import click
     help="How the recorded traffic arrives. Repeat it to share the devices among several routes.  "
     "[default: chirpstack for LoRa, otherwise frames]",
 )
+@click.option("--theft", is_flag=True, help="Add a tag that is taken off the site.")
+@click.option("--adr", is_flag=True, help="Let the network server lower the power of tags at SF7.")
+@click.option(
+    "--gain-spread",
+    type=NumberRange(0, 20),
+    default=0.0,
+    metavar="DB",
+    help="How much devices differ in loudness.",
+)
 @click.option("--seed", type=click.IntRange(0), default=0, help="The same seed gives the same files.")
-def simulate(output: Path, preset: str, routes: tuple[str, ...], seed: int) -> None:
+def simulate(
+    output: Path, preset: str, routes: tuple[str, ...], theft: bool, adr: bool, gain_spread: float, seed: int
+) -> None:
     """Write a survey, a test file and a recording of a simulated site."""
     from radiofix_edge.atomic import atomic_write
     from radiofix_edge.files.recording import RecordingWriter
@@ -31,7 +44,7 @@ def simulate(output: Path, preset: str, routes: tuple[str, ...], seed: int) -> N
     from radiofix_training.simulator.traffic import simulate_site
     from radiofix_training.simulator.wire import recorded_events
 
-    survey, test = simulate_site(preset, seed)
+    survey, test = simulate_site(preset, seed, theft, adr, gain_spread)
     events = recorded_events(test, routes)
     output.mkdir(parents=True, exist_ok=True)
     for name, frames in (("survey.jsonl", survey), ("test.jsonl", test)):

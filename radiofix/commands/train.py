@@ -20,9 +20,10 @@ from radiofix_edge.files.options import ReadKeywords
 @surveying_options
 @reading_options
 def train(surveys: tuple[str, ...], output: Path, reading: ReadKeywords, **keywords: Any) -> None:
-    """Fit, quantise and calibrate a model of a surveyed site.
+    """Fit, quantise and calibrate a model of a site.
 
-    A SURVEY is any file that `decode` reads, or a survey database.
+    A SURVEY is any file that `decode` reads, or a survey database. Where the places of three receivers
+    are known, frames without a true position are enough.
     """
     check_output("-o", output, surveys)
     note, summary = functools.partial(click.echo, err=True), list[str]()

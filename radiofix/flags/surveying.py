@@ -27,6 +27,12 @@ _FLAGS = (
         "--seed", type=click.IntRange(0, 2**31), default=0, help="The same seed gives the same model."
     ),
     click.option("--quick", is_flag=True, help="A rough model in seconds."),
+    click.option(
+        "--receiver-positions",
+        type=click.Path(dir_okay=False, path_type=Path),
+        metavar="FILE",
+        help="A table of receiver, with latitude and longitude or x and y. It overrules the uplinks.",
+    ),
     alias_option,
     speed_option,
     click.option(

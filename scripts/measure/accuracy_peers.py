@@ -1,4 +1,4 @@
-"""The peers of `accuracy`: nearest neighbours and extra trees, each with exponential smoothing."""
+"""The peers of `accuracy`: nearest neighbours and extra trees, with smoothing, and the weighted centroid."""
 
 import numpy as np
 from sklearn.ensemble import ExtraTreesRegressor
@@ -8,6 +8,7 @@ from radiofix_training.evaluation.baselines import Knn
 
 GAINS = (1.0, 0.7, 0.5, 0.3, 0.2)
 FAMILIES = ("plain", "powed", "extra trees")
+FALLS = (5, 10, 20, 40)  # dB in which a receiver's pull falls tenfold
 
 
 def best_peer(survey, frames):
@@ -32,6 +33,17 @@ def peer_errors(survey, peer, cases):
         name: _errors(survey, frames, locate(frames)[peer["variant"]], peer["gain"]).mean()
         for name, frames in cases.items()
     }
+
+
+def best_centroid(points, frames, truth):
+    """The mean error with the fall that suits these frames best. `points` has each receiver's x and y."""
+    errors = []
+    for frame, place in zip(frames, truth, strict=True):
+        if heard := [reading for reading in frame.readings if reading.receiver in points]:
+            pulls = 10 ** np.outer(1 / np.array(FALLS), [reading.rssi for reading in heard])
+            centroids = pulls @ [points[reading.receiver] for reading in heard] / pulls.sum(axis=1)[:, None]
+            errors.append(np.linalg.norm(centroids - place, axis=1))
+    return float(np.mean(errors, axis=0).min())
 
 
 def _fit(survey, family):

@@ -9,10 +9,13 @@ from msgspec.structs import replace
 from radiofix_edge.model import Model, pack_model
 from radiofix_edge.model.manifest import Manifest, Validation
 from radiofix_training.data.dataset import Dataset
+from radiofix_training.data.traffic import Traffic
 from radiofix_training.distances import error_statistics
 from radiofix_training.export.calibration import FoldModels, calibrate
+from radiofix_training.export.outside import calibrated_area
 from radiofix_training.export.quantising import export_int8
 from radiofix_training.methods.loop import Candidate, Method
+from radiofix_training.methods.physical.method import physical_candidate
 from radiofix_training.progress import Progress, share_of
 
 _FITTING = 0.85  # the share of the job
@@ -31,7 +34,13 @@ def train_model(dataset: Dataset, method: Method, speed: float | None, progress:
     errors = error_statistics(folds.errors(folds.fixes(manifest)))
     float_mean = _float_error(dataset, fold_models, candidates, manifest)
     validation = Validation(dataset.split.description, errors, float_mean, tracked_mean)
-    data = quantised(final._replace(manifest=replace(manifest, validation=validation)), wide).data
+    area, area_tables = calibrated_area(dataset)
+    manifest = replace(
+        manifest, validation=validation, area=area, power=dataset.survey.power, averages_standing=True
+    )
+    data = quantised(
+        final._replace(manifest=manifest, tables=final.tables._replace(area=area_tables)), wide
+    ).data
     progress((1 - _FITTING) / 2)
     return data
 
@@ -74,3 +83,8 @@ def _mean_error(dataset: Dataset, fold_models: list[Model], manifest: Manifest) 
 def quantised(candidate: Candidate, wide: bool) -> Model:
     flatbuffer = export_int8(candidate.network, candidate.examples, candidate.last_step, wide)
     return Model(pack_model(flatbuffer, candidate.manifest, candidate.tables), "the new model")
+
+
+def train_physical(traffic: Traffic, speed: float | None, seed: int) -> bytes:
+    start_afresh(seed)
+    return quantised(physical_candidate(traffic, speed, seed), wide=False).data

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from radiofix_edge.model import Model
-from radiofix_edge.model.manifest import Validation
+from radiofix_edge.model.manifest import Errors, Validation
 from radiofix_training.data.dataset import Dataset
+from radiofix_training.data.traffic import Traffic
 from radiofix_training.distances import describe_errors, metres
 
 _LITTLE_BETTER = 0.8  # of the error of always answering the survey's centre
@@ -38,3 +39,19 @@ def describe_model(dataset: Dataset, model: Model, validation: Validation) -> It
         )
     elif validation.errors.mean > _LITTLE_BETTER * blind:
         yield "Warning: the levels say little about the place. Add receivers, or check the positions."
+
+
+def describe_traffic(traffic: Traffic) -> str:
+    known, placed = int(np.isfinite(traffic.truth[:, 0]).sum()), int(np.isfinite(traffic.points[:, 0]).sum())
+    return (
+        f"Traffic: {traffic.links.frames:,} frames, {known:,} with a true position; "
+        f"{len(traffic.inputs.receivers):,} receivers, {placed:,} with a place."
+    )
+
+
+def describe_physical(errors: Errors | None) -> Iterator[str]:
+    yield "The model rests on the receivers' places, with gains and path loss learnt from the traffic."
+    if errors is None:
+        yield "Its error is not known: that takes true positions at several places, which also improve it."
+    else:
+        yield f"Error on {errors.frames:,} held-out frames, before quantisation: {describe_errors(errors)}"

@@ -26,7 +26,7 @@ def test_methods_and_settings_stand_beside_the_peers(yard, tmp_path):
     assert result.exit_code == 0, result.output
     assert "Models to train: 3" in result.stderr
     rows = list(csv.DictReader(table.read_text().splitlines()))
-    assert len(rows) == len(result.stdout.splitlines()) - 1 == 6
+    assert len(rows) == len(result.stdout.splitlines()) - 1 == 7
     assert [float(row["mean"]) for row in rows] == sorted(float(row["mean"]) for row in rows)
     assert rows[-1]["method"] == "centre"
     models = [row for row in rows if row["hidden"]]
@@ -39,7 +39,7 @@ def test_methods_and_settings_stand_beside_the_peers(yard, tmp_path):
         assert float(row["mean"]) < min(0.7 * float(rows[-1]["mean"]), 1.03 * float(row["float_mean"]))
         assert 0.4 < float(row["coverage68"]) < 0.9  # six devices, two of them parked, are a small sample
         assert float(row["coverage95"]) > 0.85
-    for label in ("rnn memory=2", "-NN powed", "centre"):
+    for label in ("rnn memory=2", "-NN powed", "weighted centroid", "centre"):
         assert label in result.stdout
         assert label in plot.read_text()
 

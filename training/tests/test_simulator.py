@@ -75,9 +75,11 @@ def test_the_recording_carries_the_test_frames_without_their_truth(tmp_path, rou
     )
 
     def contents(frames):
-        return [(f.device, f.counter, round(f.time, 2), f.spreading_factor, set(f.readings)) for f in frames]
+        levels = [{(each.receiver, each.rssi, each.snr, each.network) for each in f.readings} for f in frames]
+        return [(f.device, f.counter, round(f.time, 2), f.spreading_factor, f.adr) for f in frames], levels
 
     assert contents(recorded) == contents(test)
+    assert all(frame.readings[0].latitude for frame in recorded) == ("conduit" not in routes)
     assert all(frame.truth for frame in test)
     assert not any(frame.truth for frame in recorded)
 

@@ -7,7 +7,7 @@ import sys
 import tempfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import BinaryIO, cast
@@ -18,9 +18,10 @@ from radiofix_edge.files.kinds import HEAD_SIZE, Kind, kind_of
 from radiofix_edge.files.options import ReadOptions
 from radiofix_edge.files.pieces import MAX_PIECE, document_pieces, line_pieces
 from radiofix_edge.files.tables import wigle
+from radiofix_edge.files.tables.receivers import receiver_places
 from radiofix_edge.files.tables.survey_table import table_frames
 from radiofix_edge.files.tables.table import text_table
-from radiofix_edge.frame import Frame
+from radiofix_edge.frame import Frame, Truth
 
 _GZIP_SIGNATURE = b"\x1f\x8b"
 
@@ -36,15 +37,32 @@ def read_frames(path: Path, options: ReadOptions, note: Note) -> Iterator[Frame]
         note(f"{name}: {text}")
 
     capture = Capture(source.encode(errors="replace").decode(), options, note_with_name)
+    with _errors_named(name), ExitStack() as stack:
+        if str(path) == "-" or not path.is_file():
+            stream = sys.stdin.buffer if str(path) == "-" else stack.enter_context(path.open("rb"))
+            if isinstance(stream, io.BufferedReader) and kind_of(stream.peek()) == Kind.MESSAGE_LINES:
+                yield from capture.messages(line_pieces(stream))
+                return
+            path = _spooled(stream, stack)  # a table is read more than once
+        yield from _file_frames(partial(_open, path), capture, options, note_with_name)
+
+
+def read_receiver_places(path: Path, note: Note) -> dict[str, Truth]:
+    """From delimited text or a workbook, by `name_key`."""
+    with _errors_named(str(path)), _open(path) as stream:
+        if kind_of(stream.read(HEAD_SIZE)) == Kind.WORKBOOK:
+            from radiofix_edge.files.tables.workbook import sheet_table
+
+            table = sheet_table(stream, None)
+        else:
+            table = text_table(partial(_open, path))
+        return receiver_places(table, lambda text: note(f"{path}: {text}"))
+
+
+@contextmanager
+def _errors_named(name: str) -> Iterator[None]:
     try:
-        with ExitStack() as stack:
-            if str(path) == "-" or not path.is_file():
-                stream = sys.stdin.buffer if str(path) == "-" else stack.enter_context(path.open("rb"))
-                if isinstance(stream, io.BufferedReader) and kind_of(stream.peek()) == Kind.MESSAGE_LINES:
-                    yield from capture.messages(line_pieces(stream))
-                    return
-                path = _spooled(stream, stack)  # a table is read more than once
-            yield from _file_frames(partial(_open, path), capture, options, note_with_name)
+        yield
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
     except UnicodeDecodeError:

@@ -326,4 +326,6 @@ def _combine(copies: list[Uplink]) -> Frame:
         frames[0].counter,
         next((frame.spreading_factor for frame in frames if frame.spreading_factor), None),
         next((frame.truth for frame in frames if frame.truth), None),
+        next((frame.adr for frame in frames if frame.adr is not None), None),
+        next((frame.power for frame in frames if frame.power is not None), None),
     )

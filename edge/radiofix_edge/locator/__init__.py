@@ -6,24 +6,43 @@ from collections.abc import Iterator, Mapping, Sequence
 import msgspec
 import numpy as np
 
-from radiofix_edge.answer import Answer, Belief, NoFix, Position
-from radiofix_edge.frame import UNKNOWN_DEVICE, Frame
-from radiofix_edge.locator import windows
+from radiofix_edge.answer import Answer
+from radiofix_edge.frame import Frame
+from radiofix_edge.locator import messages, outside, windows
 from radiofix_edge.locator.devices import Device, Devices
 from radiofix_edge.locator.fixes import Fix, Fixer
 from radiofix_edge.locator.health import ReceiverHealth, ReceiverWatch
-from radiofix_edge.locator.tracking import SIGMAS68, Estimate, Track
+from radiofix_edge.locator.outside import Elsewhere
+from radiofix_edge.locator.power import Power, is_free, stated_offset
+from radiofix_edge.locator.standing import Standing
+from radiofix_edge.locator.tracking import Track
 from radiofix_edge.model import Model
-from radiofix_edge.model.features import Features, Links
-from radiofix_edge.times import format_time
-
-NO_READINGS = "the frame has no readings"
-NO_KNOWN_RECEIVER = "no known receiver heard it"
-UNLIKE_THE_SURVEY = "unlike anything surveyed"
+from radiofix_edge.model.area import AreaMap
+from radiofix_edge.model.features import Array, Features, Links
 
 _BATCH = 128  # frames; their scores stay in the processor's cache
-_PER_DEGREE, _PER_METRE = 1e7, 1e2  # steps of a centimetre; rounding to digits takes four times as long
-_LEAST_BLUR = 0.3  # of radius68
+_LIKELY = 0.5
+_AT_HOME = 4  # frames plainly inside, after which a device is known not to be a quiet one
+
+
+class _Step(msgspec.Struct, gc=False):
+    """One frame on its way to an answer."""
+
+    frame: Frame
+    device: Device
+    is_remembered: bool  # it may draw on its device's earlier frames
+    steadied: Frame  # the same, or with the mean levels of a stay
+    history: windows.History = ()
+    is_still: bool = False  # the device has not moved for a while
+    was_moved: bool = False  # it has just been taken from where it stood
+    lowered: float = 0.0  # dB by which ADR turned it down during the stay that has just ended
+    is_free: bool = False  # its power is inferred
+    learnt_offset: float = 0.0  # the device's, when it was fixed
+    evidence: float = 0.0  # nats, for being outside
+    pull: float = 0.0  # towards the place outside
+    scores_outside: Array | None = None
+    outside: float | None = None  # the chance
+    elsewhere: Elsewhere | None = None
 
 
 class Locator:
@@ -41,13 +60,15 @@ class Locator:
         self.model = model
         self._manifest = manifest = model.manifest
         self._features = Features(manifest.inputs, aliases)
-        self._fix = Fixer(model, self._features)
+        self._fixer = Fixer(model, self._features)
+        self._area = (
+            AreaMap(manifest.area, model.tables.area) if manifest.area and model.tables.area else None
+        )
         self._watch = ReceiverWatch(self._features)
-        self._devices = Devices()
-        self._motion = manifest.motion if tracking else None
+        self._devices, self._tracking = Devices(), tracking
+        self._motion = manifest.motion
         if self._motion and speed:
             self._motion = msgspec.structs.replace(self._motion, speed=speed)
-        self._learns_offsets = tracking and manifest.learns_offsets
         self._strangeness_limit = manifest.strangeness_limit or math.inf
 
     def receiver_health(self) -> ReceiverHealth:
@@ -55,114 +76,148 @@ class Locator:
 
     def locate(self, frames: Sequence[Frame], *, beliefs: bool = False) -> list[Answer]:
         """An answer for each frame, in order."""
-        return [self._answer(frame, device, fix, beliefs) for frame, device, fix in self._fixed(frames)]
+        return [self._answer(step, fix, beliefs) for step, fix in self._fixed(frames)]
 
     def fixes(self, frames: Sequence[Frame]) -> list[Fix]:
-        """Before tracking, rounding and refusal, for calibration."""
-        return [fix for _, _, fix in self._fixed(frames)]
+        """On surveyed ground, before tracking and rounding, for calibration."""
+        return [fix for _, fix in self._fixed(frames)]
 
-    def _fixed(self, frames: Sequence[Frame]) -> Iterator[tuple[Frame, Device, Fix]]:
+    def _fixed(self, frames: Sequence[Frame]) -> Iterator[tuple[_Step, Fix]]:
         for start in range(0, len(frames), _BATCH):
             batch = frames[start : start + _BATCH]
-            devices = [self._devices.recall(frame.device) for frame in batch]
-            yield from zip(batch, devices, self._fix_batch(batch, devices), strict=True)
+            links = self._features.links(batch)
+            self._watch.add(batch, links)
+            steps = list(map(self._begin, batch, links.counts().tolist()))
+            if any(step.steadied is not step.frame for step in steps):
+                links = self._features.links([step.steadied for step in steps])
+            fixes = self._fix(steps, links)
+            for row in range(len(steps)):
+                self._learn(steps, fixes, row)
+            doubtful = [step for step in steps if (step.outside or 0) > outside.NEGLIGIBLE]
+            if self._area and doubtful:
+                scores = [step.scores_outside for step in doubtful if step.scores_outside is not None]
+                for step, place in zip(
+                    doubtful, outside.elsewheres(self.model, self._area, scores), strict=True
+                ):
+                    step.elsewhere = place
+            yield from zip(steps, fixes, strict=True)
 
-    def _fix_batch(self, frames: Sequence[Frame], devices: list[Device]) -> list[Fix]:
-        links = self._features.links(frames)
-        self._watch.add(frames, links)
-        histories = self._histories(frames, devices, links)
-        fixes = self._fix(links, [each.offset.decibels for each in devices], self._window_links(histories))
-        if not self._learns_offsets:
-            return fixes
-        for row, device in enumerate(devices):
-            if frames[row].device is None:
-                continue
-            offset = device.offset.decibels
-            if fixes[row].offset != offset:  # an earlier frame of this batch has changed it
-                rows = [later for later in range(row, len(frames)) if devices[later] is device]
-                again = self._fix(
-                    self._features.links([frames[later] for later in rows]),
-                    [offset] * len(rows),
-                    self._window_links(histories and [histories[later] for later in rows]),
-                )
-                for later, fix in zip(rows, again, strict=True):
-                    fixes[later] = fix
-            if fixes[row].strangeness <= self._strangeness_limit:
-                device.offset.add(fixes[row].shift, fixes[row].receivers, self._manifest.offset_threshold)
-        return fixes
+    def _begin(self, frame: Frame, receivers: int) -> _Step:
+        device, window = self._devices.recall(frame.device), self._manifest.inputs.window
+        is_heard = receivers > 0 and frame.device is not None
+        step = _Step(frame, device, self._tracking and is_heard, frame)
+        step.is_free = self._area is not None and is_free(frame)
+        if self._manifest.averages_standing and step.is_remembered and frame.time is not None:
+            if device.standing:
+                lowered = device.standing.lowered
+                step.steadied = device.standing.steadied(frame, step.is_free)
+                step.lowered = 0.0 if device.standing.lowered or device.standing.is_still else lowered
+                step.is_still, step.was_moved = device.standing.is_still, device.standing.was_moved
+            else:
+                device.standing = Standing(frame)
+        if window:
+            step.history = windows.advance(window, device.history, step.steadied)
+            if is_heard:
+                device.history = step.history
+        return step
 
-    def _histories(
-        self, frames: Sequence[Frame], devices: list[Device], links: Links
-    ) -> list[windows.History]:
-        window = self._manifest.inputs.window
-        if window is None:
-            return []
-        histories = []
-        for frame, device, receivers in zip(frames, devices, links.counts().tolist(), strict=True):
-            histories.append(windows.advance(window, device.history, frame))
-            if receivers and frame.device is not None:
-                device.history = histories[-1]
-        return histories
-
-    def _window_links(self, histories: list[windows.History]) -> Links | None:
-        return self._features.links([frame for each in histories for frame in each]) if histories else None
-
-    def _answer(self, frame: Frame, device: Device, fix: Fix, with_belief: bool) -> Answer:
-        name, time = frame.device or UNKNOWN_DEVICE, None if frame.time is None else format_time(frame.time)
-        receivers, model = fix.receivers, self.model.id
-        if not receivers or fix.strangeness > self._strangeness_limit:
-            reason = UNLIKE_THE_SURVEY if receivers else NO_KNOWN_RECEIVER if frame.readings else NO_READINGS
-            return Answer(
-                NoFix(
-                    device=name,
-                    time=time,
-                    counter=frame.counter,
-                    reason=reason,
-                    receivers=receivers,
-                    model=model,
-                )
+    def _fix(self, steps: list[_Step], links: Links) -> list[Fix]:
+        """The area map judges each frame and infers its power, and then the network places it."""
+        offsets, surveyed_power = [], self._manifest.power
+        for step in steps:
+            step.learnt_offset = 0.0 if step.is_free else step.device.offset.decibels
+            offsets.append(step.learnt_offset + stated_offset(step.frame, surveyed_power))
+        if self._area:
+            judged = self._area.judge(links, np.array(offsets), np.array([step.is_free for step in steps]))
+            columns = (
+                outside.evidence(self.model, judged),
+                outside.pulls(judged),
+                judged.shifts.tolist(),
+                judged.shift_variances.tolist(),
             )
+            for row, (step, evidence, pull, shift, variance) in enumerate(zip(steps, *columns, strict=True)):
+                step.evidence, step.pull, step.scores_outside = evidence, pull, judged.elsewhere[row]
+                if step.is_free:
+                    offsets[row] = _inferred_offset(step, shift, variance)
+        earlier = (
+            self._features.links([frame for step in steps for frame in step.history])
+            if steps[0].history
+            else None
+        )
+        return self._fixer(links, offsets, earlier)
+
+    def _learn(self, steps: list[_Step], fixes: list[Fix], row: int) -> None:
+        """Add one frame to what is known of its device."""
+        step, device = steps[row], steps[row].device
+        # An earlier frame of this batch may have changed the offset.
+        if not step.is_free and step.learnt_offset != device.offset.decibels:
+            rows = [n for n in range(row, len(steps)) if steps[n].device is device and not steps[n].is_free]
+            again = [steps[n] for n in rows]
+            for n, fix in zip(
+                rows, self._fix(again, self._features.links([s.steadied for s in again])), strict=True
+            ):
+                fixes[n] = fix
+        fix = fixes[row]
+        if self._area and fix.receivers:
+            evidence = step.evidence + (outside.carried(device.outside) if step.is_remembered else 0.0)
+            if step.was_moved and not step.is_free:
+                evidence += outside.MOVED
+            # It cannot leave without moving.
+            if step.is_still and outside.chance(device.outside) < _LIKELY:
+                evidence = min(evidence, device.outside)
+            step.outside = outside.chance(evidence)
+            if step.is_remembered:
+                device.outside = evidence
+                device.frames_inside += step.outside < outside.NEGLIGIBLE
+        if step.is_remembered and self._manifest.learns_offsets and self._shows_gain(step, fix):
+            device.offset.add(fix.shift, fix.receivers, self._manifest.offset_threshold)
+
+    def _shows_gain(self, step: _Step, fix: Fix) -> bool:
+        """A device that has been taken away must not pass for a quiet one."""
+        if step.is_free or step.steadied is not step.frame or fix.strangeness > self._strangeness_limit:
+            return False
+        if self._area is None or (step.outside or 0) < _LIKELY:
+            return True
+        if step.device.frames_inside >= _AT_HOME:
+            return False
+        at_any_power = self._area.judge(self._features.links([step.steadied]), np.zeros(1), np.ones(1, bool))
+        return outside.chance(outside.evidence(self.model, at_any_power)[0]) < _LIKELY
+
+    def _answer(self, step: _Step, fix: Fix, with_belief: bool) -> Answer:
+        frame, device, manifest = step.frame, step.device, self._manifest
+        if not fix.receivers:
+            return Answer(messages.no_fix(frame, messages.NO_KNOWN_RECEIVER, 0, self.model.id))
+        if self._area is None and fix.strangeness > self._strangeness_limit:
+            return Answer(messages.no_fix(frame, messages.UNLIKE_THE_SURVEY, fix.receivers, self.model.id))
 
         estimate = fix.estimate
-        if self._motion and frame.device is not None and frame.time is not None:
+        if self._motion and step.is_remembered and frame.time is not None:
             if device.track is None:
                 device.track = Track(self._motion, frame.time, estimate)
             else:
                 estimate = device.track.update(self._motion, frame.time, estimate)
-        x, y, z, radius68, radius95, _ = estimate
-        position = Position(
-            device=name,
-            time=time,
-            counter=frame.counter,
-            radius68=round(radius68 * _PER_METRE) / _PER_METRE,
-            radius95=round(radius95 * _PER_METRE) / _PER_METRE,
-            receivers=receivers,
-            model=model,
-        )
-        site = self._manifest.site
-        if site.origin:
-            latitude, longitude = site.point_in_degrees(x, y)
-            position.latitude = round(latitude * _PER_DEGREE) / _PER_DEGREE
-            position.longitude = round(longitude * _PER_DEGREE) / _PER_DEGREE
-        if site.planar:
-            position.x, position.y = round(x * _PER_METRE) / _PER_METRE, round(y * _PER_METRE) / _PER_METRE
-            if site.has_height:
-                position.z = round(z * _PER_METRE) / _PER_METRE
-        if site.floors:
-            position.floor = site.floors[fix.floor]
-        return Answer(position, self._belief(fix, estimate) if with_belief else None)
+        belief = messages.belief(manifest, fix, estimate) if with_belief else None
+        if step.elsewhere and step.outside:
+            estimate = outside.allowing_for(estimate, step.elsewhere.estimate, step.outside, step.pull)
+            belief = belief and messages.with_elsewhere(manifest, belief, step.elsewhere, step.outside)
+        position = messages.position(frame, manifest.site, estimate, fix.receivers, self.model.id)
+        if manifest.site.floors:
+            position.floor = manifest.site.floors[fix.floor]
+        if step.outside is not None:
+            position.outside = round(step.outside * 100) / 100
+        return Answer(position, belief)
 
-    def _belief(self, fix: Fix, estimate: Estimate) -> Belief:
-        """The frame's posterior, moved and shrunk onto the estimate, and blurred out to its radius68."""
-        dimensions = 3 if self._manifest.site.has_height else 2
-        samples, own = fix.samples[:, fix.row], fix.estimate
-        near = self._manifest.radius68
-        shrink = estimate.gain * near.factor
-        own_spread = max(own.radius68 - near.pad, 0.0) if self._manifest.output == "scores" else 0.0
-        spread = min(estimate.gain * own_spread, estimate.radius68)
-        blur = max(math.sqrt(estimate.radius68**2 - spread**2), _LEAST_BLUR * estimate.radius68) / SIGMAS68
-        centre = *self._manifest.centre, 0.0
-        move = [estimate[axis] + shrink * (centre[axis] - own[axis]) for axis in range(dimensions)]
-        points = samples[:dimensions].T * shrink + np.array(move)
-        weights = np.full(len(points), 1 / len(points), np.float32)
-        return Belief(points, weights, samples[3].astype(np.intp), blur)
+
+def _inferred_offset(step: _Step, shift: float, variance: float) -> float:
+    power = step.device.power if step.is_remembered else None
+    if power:
+        power.lower(step.lowered)
+        step.evidence += power.surprise(step.frame, shift, variance)
+    if outside.chance(step.evidence) < _LIKELY:
+        if power:
+            power.add(shift, variance)
+        else:
+            power = Power(shift, variance)
+        if step.is_remembered:
+            step.device.power = power
+    return power.offset(step.frame) if power else 0.0

@@ -4,17 +4,23 @@ from collections import OrderedDict
 
 from radiofix_edge.limits import MAX_DEVICES
 from radiofix_edge.locator.offsets import Offset
+from radiofix_edge.locator.power import Power
+from radiofix_edge.locator.standing import Standing
 from radiofix_edge.locator.tracking import Track
 from radiofix_edge.locator.windows import History
 
 
 class Device:
-    __slots__ = ("history", "offset", "track")
+    __slots__ = ("frames_inside", "history", "offset", "outside", "power", "standing", "track")
 
     def __init__(self) -> None:
         self.track: Track | None = None
         self.offset = Offset()
         self.history: History = ()
+        self.power: Power | None = None
+        self.standing: Standing | None = None
+        self.outside = 0.0  # nats of evidence
+        self.frames_inside = 0
 
 
 class Devices:

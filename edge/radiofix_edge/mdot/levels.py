@@ -18,7 +18,7 @@ TRANSMITTING = ("AT+PING", "AT+NLC", "AT+SEND", "AT+SENDB", "AT+JOIN")
 
 
 def dot_reading(receiver: str, rssi: float, snr: float | None = None) -> Reading | None:
-    readings = usable_readings([(receiver, float(rssi), snr)]) if _WEAKEST_RSSI <= rssi < 0 else ()
+    readings = usable_readings([(receiver, float(rssi), snr, None)]) if _WEAKEST_RSSI <= rssi < 0 else ()
     return readings[0] if readings else None
 
 

@@ -52,7 +52,7 @@ def _read_survey(payload: bytes) -> tuple[Truth | None, tuple[Reading, ...]]:
     ):
         truth = box_fix(_degrees(*fields[_LATITUDE]), _degrees(*fields[_LONGITUDE]))
     rssi, snr = fields.get(_DOWNLINK, (0, 0))
-    return truth, usable_readings([(DOWNLINK, float(rssi), float(snr))])
+    return truth, usable_readings([(DOWNLINK, float(rssi), float(snr), None)])
 
 
 def _degrees(whole: int, minutes: int, fraction: int) -> float:

@@ -10,6 +10,7 @@ from google.protobuf.message import DecodeError
 from radiofix_edge.errors import InputError
 from radiofix_edge.frame import Frame
 from radiofix_edge.messages.fields import (
+    Location,
     Reception,
     clock_time,
     optional_name,
@@ -49,6 +50,7 @@ def _event(event: Any, origin: Origin) -> list[Uplink]:
         event.f_cnt,
         spreading_factor(tx.modulation.lora.spreading_factor),
         truth_in(_decoded_payload(event)),
+        event.adr,
     )
     packet = Packet(optional_name(event.dev_addr), tx.frequency or None, event.data or None)
     return [Uplink(origin.with_box_payload(frame, event.data), True, False, packet)]
@@ -76,7 +78,8 @@ def _gateway_frame(frame: Any) -> list[Uplink]:
 
 def _reception(rx: Any, tx: Any) -> Reception:
     # The SNR is a 32-bit float, which would turn 9.2 into 9.199999809.
-    return rx.gateway_id, float(rx.rssi), None if tx.modulation.HasField("fsk") else round(rx.snr, 3)
+    snr = None if tx.modulation.HasField("fsk") else round(rx.snr, 3)
+    return rx.gateway_id, float(rx.rssi), snr, Location(rx.location.latitude, rx.location.longitude)
 
 
 def _seconds(timestamp: Any) -> float:

@@ -7,6 +7,7 @@ import msgspec
 from radiofix_edge.frame import Frame
 from radiofix_edge.messages.fields import (
     Counter,
+    Location,
     Reception,
     clock_time,
     from_base64,
@@ -46,9 +47,17 @@ class _Rx(msgspec.Struct, gc=False, rename=_NAMES):
     snr: float | None = None
     time: str | None = None
     crc_status: str | None = None
+    location: Location | None = None
+    latitude: float | None = None  # in the oldest releases
+    longitude: float | None = None
 
     def reception(self) -> Reception:
-        return _hex_id(self.gateway_id or self.mac), self.rssi, self.snr
+        return (
+            _hex_id(self.gateway_id or self.mac),
+            self.rssi,
+            self.snr,
+            self.location or Location(self.latitude, self.longitude),
+        )
 
 
 class _Rate(msgspec.Struct, frozen=True, gc=False, rename=_NAMES):
@@ -58,6 +67,7 @@ class _Rate(msgspec.Struct, frozen=True, gc=False, rename=_NAMES):
 
 class _Tx(msgspec.Struct, frozen=True, gc=False, rename=_NAMES):
     frequency: int | None = None
+    adr: bool | None = None  # in the oldest releases
     lora: _Rate | None = None
     data_rate: _Rate | None = None
 
@@ -72,6 +82,7 @@ class _Event(msgspec.Struct, gc=False, rename=_NAMES):
     rx_info: list[_Rx] | None = None
     tx_info: _Tx = _Tx()
     f_cnt: Counter | None = None  # v3 writes zeros, so only a join event lacks it
+    adr: bool | None = None
     published_at: str | None = None
     data: str | None = None
     object: msgspec.Raw = msgspec.Raw()
@@ -100,6 +111,7 @@ def decode_event(payload: bytes, origin: Origin) -> list[Uplink]:
         event.f_cnt,
         event.tx_info.spreading(),
         truth_in_json(event.object_json.encode() if event.object_json else event.object),
+        event.tx_info.adr if event.adr is None else event.adr,
     )
     packet = Packet(address, event.tx_info.frequency, content)
     return [Uplink(origin.with_box_payload(frame, content), True, False, packet)]

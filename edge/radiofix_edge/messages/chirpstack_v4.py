@@ -5,6 +5,7 @@ import msgspec
 from radiofix_edge.frame import Frame
 from radiofix_edge.messages.fields import (
     Counter,
+    Location,
     clock_time,
     from_base64,
     optional_name,
@@ -22,6 +23,7 @@ class _Rx(msgspec.Struct, gc=False, rename="camel"):
     rssi: float | None = None
     snr: float | None = 0.0  # ChirpStack leaves out zeros
     ns_time: str | None = None
+    location: Location | None = None
 
 
 class _GatewayRx(_Rx, gc=False, rename="camel"):
@@ -55,6 +57,7 @@ class _Event(msgspec.Struct, gc=False, rename="camel"):
     time: str | None = None
     dev_addr: str = ""
     f_cnt: Counter = 0
+    adr: bool = False
     data: str | None = None
     object: msgspec.Raw = msgspec.Raw()
 
@@ -76,12 +79,15 @@ def decode_event(payload: bytes, origin: Origin) -> list[Uplink]:
     lora, fsk = _lora_or_fsk(event.tx_info)
     address, content = optional_name(event.dev_addr.lower()), from_base64(event.data)
     frame = Frame(
-        usable_readings([(rx.gateway_id, rx.rssi, None if fsk else rx.snr) for rx in event.rx_info]),
+        usable_readings(
+            [(rx.gateway_id, rx.rssi, None if fsk else rx.snr, rx.location) for rx in event.rx_info]
+        ),
         optional_name(event.device_info.dev_eui or origin.segment_after("device")) or address,
         clock_time(event.rx_info[0].ns_time, event.time),  # the event's own time can be a gateway's
         event.f_cnt,
         lora,
         truth_in_json(event.object),
+        event.adr,
     )
     packet = Packet(address, event.tx_info.frequency, content)
     return [Uplink(origin.with_box_payload(frame, content), True, False, packet)]
@@ -95,7 +101,7 @@ def decode_gateway_frame(payload: bytes, origin: Origin) -> list[Uplink]:
     lora, fsk = _lora_or_fsk(body.tx_info)
     return overheard(
         from_base64(body.phy_payload),
-        [(rx.gateway_id or origin.segment_after("gateway"), rx.rssi, None if fsk else rx.snr)],
+        [(rx.gateway_id or origin.segment_after("gateway"), rx.rssi, None if fsk else rx.snr, rx.location)],
         time=clock_time(rx.gw_time, rx.time),
         spreading_factor=lora,
         frequency=body.tx_info.frequency,

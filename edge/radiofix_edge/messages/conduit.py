@@ -8,7 +8,7 @@ import msgspec
 from radiofix_edge.errors import InputError
 from radiofix_edge.frame import Frame
 from radiofix_edge.messages.fields import Counter, clock_time, from_base64, optional_name, usable_readings
-from radiofix_edge.messages.lorawan import HEADER_BYTES, address_and_counter
+from radiofix_edge.messages.lorawan import HEADER_BYTES, address_and_counter, adr_bit
 from radiofix_edge.messages.origin import Origin
 from radiofix_edge.messages.semtech import Rxpk
 from radiofix_edge.messages.uplink import Packet, Uplink
@@ -28,6 +28,7 @@ class _Message(Rxpk, gc=False):
     mhdr: str | None = None  # the first eight bytes of the radio frame, in hex
     fcnt: Counter | None = None
     seqn: Counter | None = None
+    adr: bool | None = None
     timestamp: str | float | None = None  # `time`, before 2018
     data_format: str | None = msgspec.field(default=None, name="data-format")
     # Node-RED's additions. A payload that is text went through UTF-8, which destroys binary data.
@@ -61,6 +62,7 @@ def decode(payload: bytes, origin: Origin) -> list[Uplink]:
         clock_time(body.time, body.timestamp),
         _counter(body, low_counter),
         body.spreading_factor(),
+        adr=adr_bit(header) if len(header) >= HEADER_BYTES else body.adr,
     )
     packet = Packet(address, body.frequency(), content, body.tmst)
     return [Uplink(origin.with_box_payload(frame, content), False, False, packet)]

@@ -27,11 +27,21 @@ NETWORK_NAMES = {name: name for name in NETWORKS} | {
     **dict.fromkeys(["cellular", "gsm", "cdma", "wcdma", "umts", "lte", "nr"], "cell"),
 }
 
+_POWERS = -30, 36  # dBm
 _CLOCK_SET_AFTER = 946_684_800  # the year 2000; a gateway that has never had the time starts in 1970
 
 Counter = Annotated[int, msgspec.Meta(ge=0, lt=2**32)]
-# The receiver's name, RSSI and SNR, as far as a message gives them.
-Reception = tuple[str | None, float | None, float | None]
+
+
+class Location(msgspec.Struct, frozen=True, gc=False):
+    """A gateway's, as network servers give it."""
+
+    latitude: float | None = None
+    longitude: float | None = None
+
+
+# The receiver's name, RSSI, SNR and place, as far as a message gives them.
+Reception = tuple[str | None, float | None, float | None, Location | None]
 
 
 @lru_cache(8192)
@@ -66,11 +76,31 @@ def usable_readings(receptions: Iterable[Reception], network: str = "lora") -> t
     """Leave out anonymous receivers and impossible levels, so that one faulty gateway costs only itself."""
     return strongest(
         [
-            Reading(receiver, rssi, snr if snr is not None and -MAX_SNR < snr < MAX_SNR else None, network)
-            for name, rssi, snr in receptions
+            Reading(
+                receiver,
+                rssi,
+                snr if snr is not None and -MAX_SNR < snr < MAX_SNR else None,
+                network,
+                *(stated_place(place.latitude, place.longitude) if place else ()),
+            )
+            for name, rssi, snr, place in receptions
             if name and rssi is not None and WEAKEST_RSSI < rssi < 0 and (receiver := checked_name(name))
         ]
     )
+
+
+def stated_place(latitude: float | None, longitude: float | None) -> tuple[float, float] | tuple[()]:
+    """Nothing for a place that was never set, which servers give as zeros, or that is not on the globe."""
+    if latitude and longitude and -90 <= latitude <= 90 and -180 <= longitude <= 180:
+        return latitude, longitude
+    return ()
+
+
+def stated_power(value: object) -> float | None:
+    """Nothing for what cannot be dBm, since users have keys and columns of this name for other things."""
+    if isinstance(value, int | float) and not isinstance(value, bool) and _POWERS[0] <= value <= _POWERS[1]:
+        return float(value)
+    return None
 
 
 def clock_time(*candidates: str | float | None) -> float | None:

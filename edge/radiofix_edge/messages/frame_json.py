@@ -18,6 +18,8 @@ from radiofix_edge.messages.fields import (
     NOT_HEARD,
     checked_name,
     optional_name,
+    stated_place,
+    stated_power,
     stated_snr,
     stated_spreading_factor,
     strongest,
@@ -49,6 +51,8 @@ class _Reading(msgspec.Struct, gc=False, forbid_unknown_fields=True, omit_defaul
     rssi: float | None
     snr: float | None = None
     network: str | None = None
+    latitude: Any = None
+    longitude: Any = None
 
 
 class _Truth(Truth, frozen=True, gc=False, forbid_unknown_fields=True):
@@ -62,8 +66,12 @@ class _Frame(msgspec.Struct, gc=False, kw_only=True, forbid_unknown_fields=True,
     spreading_factor: int | None = None
     readings: list[_Reading]
     truth: _Truth | None = None
+    adr: Any = None
+    power: Any = None
 
 
+# A key that resembles one of these is the user's own, such as "addr" or "tower".
+_EXTRAS = {(_Frame, "adr"), (_Frame, "power"), (_Reading, "latitude"), (_Reading, "longitude")}
 _DECODER = msgspec.json.Decoder(_Frame)
 
 
@@ -74,6 +82,8 @@ def encode_frame(frame: Frame) -> bytes:
         "time": None if frame.time is None else _exact_time(frame.time),
         "counter": frame.counter,
         "spreading_factor": frame.spreading_factor,
+        "adr": frame.adr,
+        "power": frame.power,
         "readings": frame.readings,
         "truth": frame.truth,
     }
@@ -96,6 +106,8 @@ def decode(payload: bytes, origin: Origin) -> list[Uplink]:
         body.counter,
         stated_spreading_factor(body.spreading_factor),
         body.truth and _truth(body.truth),
+        bool(body.adr) if body.adr in (True, False) else None,
+        None if body.power is None else stated_power(_number(body.power)),
     )
     return [Uplink(frame)]
 
@@ -131,7 +143,16 @@ def _reading(entry: _Reading) -> Reading:
         network = NETWORK_NAMES.get(plain)
         if plain and network is None:
             raise InputError(f"unknown network {reprlib.repr(entry.network)}: use {', '.join(NETWORKS)}")
-    return Reading(receiver, rssi, stated_snr(entry.snr), network)
+    place = () if entry.latitude is None else stated_place(_number(entry.latitude), _number(entry.longitude))
+    return Reading(receiver, rssi, stated_snr(entry.snr), network, *place)
+
+
+def _number(value: Any) -> float | None:
+    """None for anything else, as users may have a key of the same name for something of their own."""
+    try:
+        return msgspec.convert(value, float, strict=False)
+    except msgspec.ValidationError:
+        return None
 
 
 def _truth(given: _Truth) -> Truth | None:
@@ -173,7 +194,8 @@ def _respell(body: Any, shape: type[msgspec.Struct]) -> Any:
         if field is None:
             continue
         if _plain(key) != _plain(field):
-            slips[field] = key
+            if (shape, field) not in _EXTRAS:
+                slips[field] = key
         elif respelled.setdefault(field, value) is not value:
             raise InputError(f"the key {field!r} is there twice, once as {key!r}: keep one")
     for field, key in slips.items():

@@ -16,7 +16,7 @@ class _Station(msgspec.Struct, gc=False, rename="camel"):
     ssid: str | None = None
 
     def reception(self) -> Reception:
-        return self.mac_address, self.signal_strength, self.signal_to_noise_ratio or None
+        return self.mac_address, self.signal_strength, self.signal_to_noise_ratio or None, None
 
 
 class _Cell(msgspec.Struct, gc=False, rename="camel"):
@@ -31,7 +31,7 @@ class _Cell(msgspec.Struct, gc=False, rename="camel"):
         parts = list(map(str, codes))
         # Android reports the parts that it does not know of a neighbour cell as -1 or 2^31 - 1.
         known = all(part.isdecimal() and part != "2147483647" for part in parts)
-        return "-".join(parts) if known else None, self.signal_strength, None
+        return "-".join(parts) if known else None, self.signal_strength, None, None
 
 
 class _Position(msgspec.Struct, gc=False):

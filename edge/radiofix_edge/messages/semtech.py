@@ -35,7 +35,10 @@ class Rxpk(msgspec.Struct, gc=False):
     tmst: int | None = None
 
     def receptions(self, gateway: str) -> list[Reception]:
-        return [(gateway, self.rssi, self.lsnr), *((gateway, each.rssic, each.lsnr) for each in self.rsig)]
+        return [
+            (gateway, self.rssi, self.lsnr, None),
+            *((gateway, each.rssic, each.lsnr, None) for each in self.rsig),
+        ]
 
     def spreading_factor(self) -> int | None:
         rate = _LORA_DATA_RATE.match(str(self.datr))

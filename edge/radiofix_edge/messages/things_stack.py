@@ -5,6 +5,7 @@ import msgspec
 from radiofix_edge.frame import Frame
 from radiofix_edge.messages.fields import (
     Counter,
+    Location,
     clock_time,
     from_base64,
     optional_name,
@@ -32,6 +33,7 @@ class _Rx(msgspec.Struct, gc=False):
     rssi: float | None = None
     channel_rssi: float | None = None
     snr: float | None = 0.0  # zeros are left out
+    location: Location | None = None
 
     def gateway(self) -> str | None:
         if self.gateway_ids.gateway_id == "packetbroker":  # the id that all foreign gateways share
@@ -103,7 +105,10 @@ def _uplinks(message: _Message, origin: Origin) -> list[Uplink]:
     eui = ids.dev_eui if ids.dev_eui.strip("0") else None  # ABP devices can share a DevEUI of zeros
     frame = Frame(
         usable_readings(
-            [(rx.gateway(), rx.rssi or rx.channel_rssi, rx.snr if has_snr else None) for rx in up.rx_metadata]
+            [
+                (rx.gateway(), rx.rssi or rx.channel_rssi, rx.snr if has_snr else None, rx.location)
+                for rx in up.rx_metadata
+            ]
         ),
         optional_name(eui or ids.device_id) or address,
         clock_time(message.received_at, up.received_at),

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from radiofix_edge.atomic import atomic_write
 from radiofix_edge.errors import ModelError, refuse_newer
+from radiofix_edge.model.area import AreaTables
 from radiofix_edge.model.manifest import FORMAT_VERSION, Manifest
 from radiofix_edge.model.runtime import Network
 
@@ -23,6 +24,7 @@ _TFLITE_MARK = b"TFL3"  # at byte 4 of every flatbuffer
 _MANIFEST = "radiofix.json"
 _ANCHORS = "anchors.f32"
 _EXPECTATIONS = "expectations.u8"
+_AREA_PLACES, _AREA = "area.f32", "area.u8"
 _CHECKSUM_CHARACTERS = 64  # SHA-256 in hex of all earlier bytes, as the zip's comment
 _ID_CHARACTERS = 8
 _LEAST_SPAN = 1e-3  # dB
@@ -35,6 +37,7 @@ class _Version(msgspec.Struct):
 class Tables(NamedTuple):
     anchors: NDArray[np.float32]  # a row of x, y, z and floor index each; neighbours in space stand together
     expectations: NDArray[np.uint8]  # (anchors, receivers, 2), from `encode_expectations`
+    area: AreaTables | None = None
 
 
 class Model:
@@ -76,6 +79,11 @@ def pack_model(flatbuffer: bytes, manifest: Manifest, tables: Tables) -> bytes:
         _ANCHORS: tables.anchors.astype("<f4").tobytes(),
         _EXPECTATIONS: tables.expectations.tobytes(),
     }
+    if tables.area:
+        members |= {
+            _AREA_PLACES: tables.area.places.astype("<f4").tobytes(),
+            _AREA: tables.area.expected.tobytes(),
+        }
     with zipfile.ZipFile(file, "a") as archive:
         for name, content in members.items():
             archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)  # dated 1980: repeatable
@@ -107,10 +115,19 @@ def _unpack(data: bytes, origin: str) -> tuple[Manifest, Tables]:
             manifest = msgspec.json.decode(text, type=Manifest)
             shape = len(anchors), len(manifest.inputs.receivers), 2
             expectations = np.frombuffer(archive.read(_EXPECTATIONS), np.uint8).reshape(shape)
-            if manifest.site.floors and anchors[:, 3].max(initial=0) >= len(manifest.site.floors):
-                raise ValueError("an anchor is on a floor that is not listed")
+            area = None
+            if manifest.area:
+                places = np.frombuffer(archive.read(_AREA_PLACES), "<f4").reshape(-1, 5)
+                area = AreaTables(
+                    places, np.frombuffer(archive.read(_AREA), np.uint8).reshape(2, shape[1], len(places))
+                )
+                if manifest.area.surveyed >= len(places):
+                    raise ValueError("the area has no place beyond the survey")
+            top_floor = max(each[:, 3].max(initial=0) for each in (anchors, area.places if area else anchors))
+            if manifest.site.floors and top_floor >= len(manifest.site.floors):
+                raise ValueError("a place is on a floor that is not listed")
             if any(scale.high - scale.low < _LEAST_SPAN for scale in manifest.inputs.scales):
                 raise ValueError("a scale spans no levels")
-            return manifest, Tables(anchors, expectations)
+            return manifest, Tables(anchors, expectations, area)
     except (zipfile.BadZipFile, zlib.error, KeyError, ValueError) as error:
         raise ModelError(f"{origin}: damaged manifest ({error}); train the model again") from error

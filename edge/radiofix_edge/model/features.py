@@ -40,7 +40,7 @@ class Links(NamedTuple):
         """With each frame sent at that much more power. Under the noise, SNR changes in place of RSSI."""
         gain = decibels[self.frame].astype(np.float32)
         snr = self.snr + gain
-        change = gain + _signal_excess(snr) - _signal_excess(self.snr)
+        change = gain + signal_excess(snr) - signal_excess(self.snr)
         return self._replace(rssi=self.rssi + np.where(np.isnan(snr), gain, change), snr=snr)
 
 
@@ -99,7 +99,7 @@ class Features:
 
     def power(self, links: Links) -> Array:
         """Each link's effective signal power, on a scale that reaches under the noise. NaN without SNR."""
-        above_low = links.rssi - _signal_excess(links.snr) - self.low[links.receiver]
+        above_low = links.rssi - signal_excess(links.snr) - self.low[links.receiver]
         return _within((above_low + _BELOW_NOISE) / (self.span[links.receiver] + _BELOW_NOISE), TOP_LEVEL)
 
     def bare_level(self, links: Links) -> Array:
@@ -140,7 +140,12 @@ def _within(values: Array, top: float) -> Array:
     return np.asarray(np.minimum(np.maximum(values, 0), np.float32(top)))
 
 
-def _signal_excess(snr: Array) -> Array:
+def demodulation_floor(spreading_factor: NDArray[np.floating]) -> NDArray[np.floating]:
+    """The lowest SNR in dB at which LoRa is received."""
+    return 10 - 2.5 * spreading_factor
+
+
+def signal_excess(snr: Array) -> Array:
     """The dB by which RSSI, which counts the noise too, exceeds the signal's own power."""
     return np.asarray(10 * np.log10(1 + 10 ** (np.maximum(snr, _LOWEST_SNR) / -10)), np.float32)
 

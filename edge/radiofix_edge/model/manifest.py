@@ -4,9 +4,10 @@ from typing import Annotated, Literal
 
 import msgspec
 
+from radiofix_edge.frame import Truth
 from radiofix_edge.site import Site
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 # Far beyond any fitted value, and near enough that no square overflows.
 Number = Annotated[float, msgspec.Meta(ge=-1e9, le=1e9)]
@@ -17,6 +18,8 @@ class Receiver(msgspec.Struct, frozen=True, omit_defaults=True):
     name: str
     share: Number  # of surveyed frames that it is in
     network: str | None = None
+    place: Truth | None = None  # where it was said to stand
+    distrusted: bool = False  # what it hears contradicts that place
 
 
 class Scale(msgspec.Struct, frozen=True):
@@ -63,6 +66,22 @@ class Motion(msgspec.Struct, frozen=True, kw_only=True):
     persistence95: Number = 1.0
 
 
+class Area(msgspec.Struct, frozen=True, kw_only=True):
+    """The physical map of all the ground that the receivers hear."""
+
+    surveyed: Annotated[int, msgspec.Meta(ge=1)]  # how many of its first places are on surveyed ground
+    uses_snr: bool  # its levels are the signal's own power, without the noise
+    spreading_factor: Number | None = None  # the mean of the survey
+    scatter_inside: Positive  # dB, of levels about the map
+    scatter_outside: Positive
+    # The log-odds of being outside, from the two signs: a weight for each, and a constant.
+    odds: tuple[Number, Number, Number] = (2.0, 1.0, -3.0)
+    # The shift that a frame at full power seems to have, and the share of a change of power that shows in it.
+    power_response: tuple[Number, Positive] = (0.0, 1.0)
+    radius68: Radius = Radius()  # of a position outside
+    radius95: Radius = Radius()
+
+
 class Errors(msgspec.Struct, frozen=True):
     """Distances from the truth, in metres."""
 
@@ -93,5 +112,9 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     motion: Motion | None = None
     learns_offsets: bool = False
     offset_threshold: float = 3.3  # dB; devices like the survey's seem to have offsets up to this
+    # A stranger frame teaches no offset, and without `area` gets no fix.
     strangeness_limit: float | None = None
+    area: Area | None = None
+    power: Number | None = None  # dBm at which the survey was sent, where it says
+    averages_standing: bool = False
     validation: Validation | None = None

@@ -33,6 +33,7 @@ class Layout(NamedTuple):
             *("floor",) * bool(site.floors),
             *("radius68", "radius95", "receivers", "model", "reason"),
             *("zones", "events") * self.zones,
+            "outside",
         ]
 
 

@@ -75,7 +75,7 @@ def place(drawing: Drawing, site: Site, surveyed: Floats, note: Callable[[str], 
     reached = {area.name for area, away in zip(areas, distances, strict=True) if away == 0}
     if beyond := sorted({area.name for area in areas} - reached):
         names = reprlib.repr(beyond)[1:-1]
-        note(f"{drawing.source}: outside the surveyed area, where no device is ever placed: {names}")
+        note(f"{drawing.source}: outside the surveyed area, where positions are vague: {names}")
     return areas
 
 

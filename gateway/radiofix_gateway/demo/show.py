@@ -37,12 +37,12 @@ Inbox = queue.SimpleQueue[MQTTMessage]
 def run_demo(seconds: float, browser: bool) -> None:
     with temporary_processes() as processes:
         _step("Simulating a 600 x 400 m freight yard with five LoRa gateways. No radio is involved.")
-        processes.run_radiofix("simulate --preset yard -o yard")
+        processes.run_radiofix("simulate --preset yard --theft -o yard")
         _step("Training an int8 model on the simulated survey.")
         processes.run_radiofix("train yard/survey.jsonl -o yard.tflite --quick")
         frames = list(read_frames(processes.folder / "yard/test.jsonl", ReadOptions(), lambda text: None))
 
-        _step("Starting a broker on loopback, and the service with two zones.")
+        _step("Starting a broker on loopback, and the service with three zones.")
         zones = files("radiofix_gateway.demo").joinpath("zones.geojson")
         (processes.folder / zones.name).write_bytes(zones.read_bytes())
         port = _free_port()
@@ -58,7 +58,7 @@ def run_demo(seconds: float, browser: bool) -> None:
             if browser and _has_display():
                 click.launch(f"http://{_HOST}:{http}/")
 
-            _step("Replaying six simulated devices as ChirpStack uplinks, which hold no position.")
+            _step("Replaying seven simulated devices as ChirpStack uplinks. One of them is being stolen.")
             duration = (frames[-1].time or 0) - (frames[0].time or 0)
             speed = min(_FASTEST, duration / seconds)
             processes.start_radiofix(f"replay yard/recording.jsonl --mqtt {broker} --speed {speed:.3g}")

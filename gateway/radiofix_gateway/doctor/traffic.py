@@ -55,8 +55,9 @@ def _data_rates(frames: Iterable[Frame]) -> Iterator[Finding]:
         if sum(first != second for first, second in itertools.pairwise(seen)) >= _RATE_CHANGES
     ]
     if changing:
-        fault = f"it keeps changing for {some(changing)}, and ADR changes the transmit power unseen too"
-        yield Finding("warn", "data rate", f"{fault}; turn ADR off, and fix the rate (AT+ADR=0 on an mDot)")
+        fault = f"it keeps changing for {some(changing)}, as ADR makes it"
+        advice = "positions allow for that, but survey at one rate and full power (AT+ADR=0 on an mDot)"
+        yield Finding("warn", "data rate", f"{fault}; {advice}")
     elif judged := sum(len(seen) > _RATE_CHANGES for seen in factors.values()):
         yield Finding("ok", "data rate", f"steady for {counted(judged, 'device')}")
     elif factors:

@@ -8,7 +8,9 @@ from radiofix_edge.answer import Answer, Position
 from radiofix_edge.frame import Frame
 from radiofix_edge.intake import dated
 from radiofix_edge.locator import Locator
+from radiofix_edge.locator.centroid import is_placeable, locate_by_centroid, site_around
 from radiofix_edge.model import Model
+from radiofix_edge.site import Site
 from radiofix_gateway.delivery.outbox import Outbox
 from radiofix_gateway.outlets.record import Outlet, Record
 from radiofix_gateway.settings import Settings
@@ -37,17 +39,20 @@ class Pipeline:
         self._settings, self._counters, self._outbox = settings, counters, outbox
         self.zones, self.collector = zones, collector
         self.outlets: list[Outlet] = []  # in any order
-        self.locator: Locator | None = None  # None while the service only collects
+        self.locator: Locator | None = None  # None without a model
+        self.site: Site | None = None  # the model's, or else that of the first frame with coordinates
         self._wants_beliefs = bool(zones or settings.http)
 
     def take(self, arrivals: list["Arrival"], redelivered: Collection[int]) -> None:
         """Answer and collect whole frames. `redelivered` has the indices of those that may be repeats."""
-        if self.locator:
-            for start in range(0, len(arrivals), MAX_BATCH):
-                frames = [dated(*arrival) for arrival in arrivals[start : start + MAX_BATCH]]
-                self._answer_safely(frames, {index - start for index in redelivered})
-        else:
-            self._counters.frames += len(arrivals)
+        # A service that only collects says nothing of the frames that it cannot place.
+        is_quiet = self.locator is None and self.collector is not None
+        due = [number for number, (frame, _) in enumerate(arrivals) if not is_quiet or is_placeable(frame)]
+        self._counters.frames += len(arrivals) - len(due)
+        for start in range(0, len(due), MAX_BATCH):
+            batch = due[start : start + MAX_BATCH]
+            repeats = [index for index, number in enumerate(batch) if number in redelivered]
+            self._answer_safely([dated(*arrivals[number]) for number in batch], {*repeats})
         if self.collector:
             self.collector.add(arrivals)
 
@@ -62,8 +67,15 @@ class Pipeline:
 
     def locate(self, frames: list[Frame]) -> list[Answer]:
         """Locate and count, but tell nobody."""
-        assert self.locator
-        answers = self.locator.locate(frames, beliefs=self._wants_beliefs)
+        if self.locator:
+            answers = self.locator.locate(frames, beliefs=self._wants_beliefs)
+        else:
+            self.site = self.site or next(
+                (site_around(frame) for frame in frames if is_placeable(frame)), None
+            )
+            answers = [
+                locate_by_centroid(frame, self.site if self._wants_beliefs else None) for frame in frames
+            ]
         positions = sum(isinstance(answer.message, Position) for answer in answers)
         self._counters.frames += len(frames)
         self._counters.positions += positions
@@ -76,6 +88,7 @@ class Pipeline:
         self.locator = Locator(
             model, tracking=settings.tracking, speed=settings.speed, aliases=settings.aliases
         )
+        self.site = model.manifest.site
         if self.zones:
             self.zones.use_model(model)
 

@@ -27,6 +27,8 @@ class _Stored(msgspec.Struct, gc=False):
     counter: int | None = None
     spreading_factor: int | None = None
     truth: Truth | None = None
+    adr: bool | None = None
+    power: float | None = None
 
 
 _decode = msgspec.json.Decoder(_Stored).decode
@@ -53,7 +55,16 @@ def to_row(frame: Frame) -> Row:
 
 def from_row(time: float | None, text: str) -> Frame:
     stored = _decode(text)
-    return Frame(stored.readings, stored.device, time, stored.counter, stored.spreading_factor, stored.truth)
+    return Frame(
+        stored.readings,
+        stored.device,
+        time,
+        stored.counter,
+        stored.spreading_factor,
+        stored.truth,
+        stored.adr,
+        stored.power,
+    )
 
 
 def identity(frame: Frame) -> bytes:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol
 from radiofix_edge.answer import Answer
 from radiofix_edge.frame import Frame
 from radiofix_edge.locator import Locator
+from radiofix_edge.site import Site
 from radiofix_gateway.settings import Settings
 from radiofix_gateway.status import Counters, Status
 from radiofix_gateway.zones.keeper import ZoneKeeper
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 
 class Pipeline(Protocol):
     locator: Locator | None
+    site: Site | None
     zones: ZoneKeeper | None
     collector: "Collector | None"
 

@@ -8,9 +8,11 @@ from scipy.spatial import KDTree
 
 from radiofix_edge.model.features import Array, Features, Links
 from radiofix_edge.model.manifest import Inputs
+from radiofix_training.data.levelling import levelled
 from radiofix_training.data.links import multiply, sparse_channel, take_frames
+from radiofix_training.data.receivers import checked_places
 from radiofix_training.data.splits import Fold, Split, split_survey
-from radiofix_training.data.survey import Survey
+from radiofix_training.data.survey import Note, Survey
 
 _SMALL_SURVEY = 6000  # frames; below this every part is held out in turn, or calibration has too few
 _MAX_HELD = 8000  # frames a fold
@@ -44,7 +46,9 @@ class Dataset:
         return np.random.default_rng([self.seed, *purpose])
 
 
-def make_dataset(survey: Survey, inputs: Inputs, seed: int, quick: bool) -> Dataset:
+def make_dataset(
+    survey: Survey, inputs: Inputs, seed: int, quick: bool, note: Note = lambda _: None
+) -> Dataset:
     rng = np.random.default_rng(seed)
     x, y = np.median(survey.points[:, :2], axis=0).round().tolist()
     places = np.zeros((len(survey), 4), np.float32)
@@ -52,6 +56,8 @@ def make_dataset(survey: Survey, inputs: Inputs, seed: int, quick: bool) -> Data
     places[:, 3] = survey.floors
     features = Features(msgspec.structs.replace(inputs, channels=("relative", "shape", "level")))
     links = features.links(survey.frames)
+    inputs = checked_places(survey.site, inputs, links, survey.points[:, :2], note)
+    links = levelled(survey, links, places, note)
 
     split = split_survey(survey, rng)
     folds = split.folds[: 1 if quick else 2 if len(survey) >= _SMALL_SURVEY else None]

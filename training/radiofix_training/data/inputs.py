@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from radiofix_edge.frame import Frame
+from radiofix_edge.frame import Frame, Truth
 from radiofix_edge.model.manifest import Inputs, Receiver, Scale
 from radiofix_edge.names import name_key
 
@@ -17,6 +17,7 @@ def choose_inputs(frames: Sequence[Frame], aliases: Mapping[str, str]) -> Inputs
     old_names = {name_key(new): old for new, old in aliases.items()}
     names: dict[str, str] = {}
     networks: dict[str, str] = {}
+    places: dict[str, Truth] = {}
     levels: defaultdict[str, list[float]] = defaultdict(list)
     for frame in frames:
         for reading in frame.readings:
@@ -24,6 +25,8 @@ def choose_inputs(frames: Sequence[Frame], aliases: Mapping[str, str]) -> Inputs
             key = name_key(name)
             names.setdefault(key, name)
             levels[key].append(reading.rssi)
+            if reading.latitude is not None:
+                places[key] = Truth(reading.latitude, reading.longitude)
             if reading.network:
                 networks.setdefault(key, reading.network)
     keys = sorted(sorted(levels, key=lambda key: (-len(levels[key]), key))[:MAX_RECEIVERS])
@@ -35,7 +38,9 @@ def choose_inputs(frames: Sequence[Frame], aliases: Mapping[str, str]) -> Inputs
         low, high = np.percentile(heard, [0.1, 99.8]).tolist()
         scales.append(Scale(network, low - _FLOOR_MARGIN, high))
     receivers = (
-        Receiver(names[key], round(min(len(levels[key]) / len(frames), 1), 5), networks.get(key))
+        Receiver(
+            names[key], round(min(len(levels[key]) / len(frames), 1), 5), networks.get(key), places.get(key)
+        )
         for key in keys
     )
     return Inputs(tuple(receivers), tuple(scales), aliases=dict(aliases))

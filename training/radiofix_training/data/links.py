@@ -8,7 +8,12 @@ from scipy import sparse
 
 from radiofix_edge.model.features import Array, Features, Indices, Links
 
+_ENOUGH_SNR = 0.3  # the share of links
 _DENSE_IS_FASTER = 0.03  # the share of filled cells
+
+
+def has_snr(links: Links) -> bool:
+    return bool(np.mean(~np.isnan(links.snr)) >= _ENOUGH_SNR)
 
 
 def take_frames(links: Links, rows: Indices) -> Links:

@@ -27,6 +27,11 @@ class Survey:
     points: Floats  # (frames, 2 or 3), metres
     floors: Indices  # into `site.floors`; 0 on a site without floors
 
+    @property
+    def power(self) -> float | None:
+        """The highest stated transmit power, in dBm."""
+        return max((frame.power for frame in self.frames if frame.power is not None), default=None)
+
     def __len__(self) -> int:
         return len(self.frames)
 
@@ -54,16 +59,21 @@ class Survey:
 
 
 def make_survey(
-    frames: Iterable[Frame], note: Note, origin: tuple[float, float] | None = None, bearing: float = 0.0
+    frames: Iterable[Frame],
+    note: Note,
+    origin: tuple[float, float] | None = None,
+    bearing: float = 0.0,
+    unplaced: int = 0,
 ) -> Survey:
-    """`origin` and `bearing` put a site that was surveyed in metres on the globe."""
-    if origin is not None and not (abs(origin[0]) < 90 and abs(origin[1]) <= 180):
-        raise SettingsError(f"--origin {origin[0]},{origin[1]}: give degrees, as in 51.2194,4.4025")
+    """`origin` and `bearing` put a site that was surveyed in metres on the globe.
+
+    `unplaced` frames were left out already.
+    """
     usable: list[Frame] = []
     truths: list[Truth] = []
-    unplaced = silent = 0
+    silent = 0
     for frame in frames:
-        if frame.truth is None or not (_in_degrees(frame.truth) or _in_metres(frame.truth)):
+        if frame.truth is None or not is_placed(frame):
             unplaced += 1
         elif not frame.readings:
             silent += 1
@@ -80,11 +90,12 @@ def make_survey(
     if len(usable) < MIN_FRAMES:
         raise InputError(
             f"the survey has {len(usable)} usable frames{f' ({left_out})' if left_out else ''} and needs "
-            f"{MIN_FRAMES}, each with a reading and either latitude and longitude or x and y"
+            f"{MIN_FRAMES}, each with a reading and either latitude and longitude or x and y. "
+            "With fewer, it needs the places of three receivers: give --receiver-positions"
         )
     if left_out:
         note(f"Frames left out: {left_out}.")
-    site = _site_of(truths, origin, bearing)
+    site = site_of(truths, origin, bearing)
     survey = Survey(site, usable, true_points(site, truths), _floor_numbers(site, truths))
     if survey.extent > MAX_EXTENT:
         stray = truths[int(np.linalg.norm(survey.points - np.median(survey.points, axis=0), axis=1).argmax())]
@@ -110,6 +121,10 @@ def true_points(site: Site, truths: Sequence[Truth | None]) -> Floats:
     return table[:, : 3 if site.has_height else 2]
 
 
+def is_placed(frame: Frame) -> bool:
+    return frame.truth is not None and (_in_degrees(frame.truth) or _in_metres(frame.truth))
+
+
 def _in_degrees(truth: Truth) -> bool:
     return truth.latitude is not None and truth.longitude is not None
 
@@ -118,7 +133,13 @@ def _in_metres(truth: Truth) -> bool:
     return truth.x is not None and truth.y is not None
 
 
-def _site_of(truths: Sequence[Truth], origin: tuple[float, float] | None, bearing: float) -> Site:
+def check_origin(origin: tuple[float, float] | None) -> None:
+    if origin is not None and not (abs(origin[0]) < 90 and abs(origin[1]) <= 180):
+        raise SettingsError(f"--origin {origin[0]},{origin[1]}: give degrees, as in 51.2194,4.4025")
+
+
+def site_of(truths: Sequence[Truth], origin: tuple[float, float] | None, bearing: float) -> Site:
+    check_origin(origin)
     floors = {truth.floor for truth in truths}
     if None in floors and len(floors) > 1:
         missing = sum(truth.floor is None for truth in truths)

@@ -36,7 +36,13 @@ Tracks = Sequence[Sequence[Step]]
 
 def assumed_motion(dataset: Dataset, mean_error: float, speed: float | None) -> Motion:
     survey = dataset.survey
-    indoors = survey.site.floors or dataset.scale < _INDOOR_SCALE or survey.extent < _INDOOR_EXTENT
+    return usual_motion(bool(survey.site.floors), dataset.scale, survey.extent, mean_error, speed)
+
+
+def usual_motion(
+    has_floors: bool, scale: float, extent: float, mean_error: float, speed: float | None
+) -> Motion:
+    indoors = has_floors or scale < _INDOOR_SCALE or extent < _INDOOR_EXTENT
     pace = _WALKING if indoors else _DRIVING
     motion = Motion(
         **pace,

@@ -7,8 +7,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from radiofix_edge.frame import Truth
 from radiofix_training.data.dataset import Dataset, make_dataset
 from radiofix_training.data.inputs import choose_inputs
+from radiofix_training.data.receivers import with_places
 from radiofix_training.data.selection import only_informative, only_networks
 from radiofix_training.data.survey import Note, Survey
 from radiofix_training.recipe import DEFAULT, Recipe
@@ -20,7 +22,13 @@ _ENOUGH_HELD = 600  # frames; a point's radii are one number each, so they need 
 
 
 def dataset_for(
-    recipe: Recipe, survey: Survey, aliases: Mapping[str, str], seed: int, quick: bool, note: Note
+    recipe: Recipe,
+    survey: Survey,
+    aliases: Mapping[str, str],
+    seed: int,
+    quick: bool,
+    note: Note,
+    places: Mapping[str, Truth] | None = None,
 ) -> Dataset:
     frames = len(survey)
     if recipe.networks:
@@ -29,7 +37,9 @@ def dataset_for(
         survey = only_informative(survey, recipe.receivers, aliases)
     if len(survey) < frames:
         note(f"Frames left out: {frames - len(survey):,} that none of the chosen receivers heard.")
-    dataset = make_dataset(survey, choose_inputs(survey.frames, aliases), seed, quick)
+    dataset = make_dataset(
+        survey, with_places(choose_inputs(survey.frames, aliases), places or {}), seed, quick, note
+    )
     if recipe.method == DEFAULT:
         return dataset
     folds = dataset.split.folds

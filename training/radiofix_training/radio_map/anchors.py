@@ -44,13 +44,23 @@ def choose_anchors(dataset: Dataset, cells: Cells, most: int) -> Array:
             np.concatenate([places, gaps]),
             np.concatenate([counts, np.full(len(gaps), _GAP_WEIGHT)]),
         )
-    if len(places) > most:
-        clusters = KMeans(most, n_init=1, max_iter=20, random_state=dataset.seed)
-        with warnings.catch_warnings(action="ignore"):  # of empty clusters, which are dropped
-            labels = clusters.fit_predict(dataset.floors_apart(places), sample_weight=np.sqrt(counts))
-        places = _means(places, np.unique(labels, return_inverse=True)[1], counts)
-        places[:, 3] = places[:, 3].round()
+    _, places = cluster(dataset, places, counts, most)
     return np.asarray(places[KDTree(dataset.in_space(places), leafsize=1).indices], np.float32)
+
+
+def cluster(dataset: Dataset, places: Array, counts: np.ndarray, most: int) -> tuple[Indices, Array]:
+    """Each place's group, and at most that many groups' means."""
+    if len(places) <= most:
+        return np.arange(len(places)), places
+    clusters = KMeans(most, n_init=1, max_iter=20, random_state=dataset.seed)
+    with warnings.catch_warnings(action="ignore"):  # of empty clusters, which are dropped
+        labels = clusters.fit_predict(
+            dataset.floors_apart(places).astype(float), sample_weight=np.sqrt(counts)
+        )
+    groups = np.unique(labels, return_inverse=True)[1]
+    means = _means(places, groups, counts)
+    means[:, 3] = means[:, 3].round()
+    return groups, means
 
 
 def _gaps(dataset: Dataset, places: Array) -> Array:

@@ -12,7 +12,7 @@ from radiofix_edge.model.features import TOP_LEVEL, Array, Features, Links
 from radiofix_training.data.dataset import Dataset
 from radiofix_training.data.links import multiply, sparse_channel, sparse_rows
 from radiofix_training.radio_map.anchors import Cells
-from radiofix_training.radio_map.propagation import fit_path_loss
+from radiofix_training.radio_map.path_loss import fit_path_loss
 
 BANDWIDTHS = (4.0, 1.2, 0.4, 0.15)  # scales; each leans on the one before where it has few frames
 MAP_CHANNELS = ("relative", "shape", "level_bins")  # and "power_bins" where the survey has SNR

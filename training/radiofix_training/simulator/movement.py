@@ -14,6 +14,8 @@ class Track:
     points: Floats  # (frames, 3) in metres
     interval: float  # seconds between frames
     spreading_factor: int | None = None
+    gain: float = 0.0  # dB by which it is louder than the usual device
+    adr: bool = False  # the network server may lower its power
 
 
 def along(corners: Floats, distances: ArrayLike) -> Floats:
@@ -37,6 +39,15 @@ def wander(
 
 def parked(place: ArrayLike, frames: int) -> Floats:
     return np.tile(np.asarray(place, float), (frames, 1))
+
+
+def beyond(size: tuple[float, float], distance: float, height: float, rng: np.random.Generator) -> Floats:
+    """A random place that far outside a rectangle."""
+    turn = rng.uniform(0, 2 * np.pi)
+    half, way = np.array(size) / 2, np.array([np.cos(turn), np.sin(turn)])
+    far = half + way * (distance + np.hypot(*size))
+    edge = far.clip(0, size)
+    return np.array([*(edge + (far - edge) * distance / np.linalg.norm(far - edge)), height])
 
 
 def at_height(points: Floats, height: float) -> Floats:

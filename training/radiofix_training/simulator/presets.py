@@ -11,7 +11,7 @@ from radiofix_edge.site import Floats, Site
 from radiofix_training.simulator.movement import Track, along, at_height, parked, wander
 from radiofix_training.simulator.radio import FLOOR_HEIGHT, Network, Obstacles
 
-_CARRIED_HEIGHT = 1.2  # metres above the floor
+CARRIED_HEIGHT = 1.2  # metres above the floor
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,7 @@ class Scenario:
     obstacles: Obstacles
     survey: list[Track]  # made one after another
     test: list[Track]  # under way together, a day later
+    size: tuple[float, float] | None = None  # metres from x = y = 0 to the fence, where there is one
 
 
 def _eui(kind: int, number: int) -> str:
@@ -36,7 +37,7 @@ def _surveyor(number: int) -> str:
     return _eui(0xBB, number + 1)
 
 
-def _tag(number: int) -> str:
+def tag(number: int) -> str:
     return _eui(0xCC, number + 1)
 
 
@@ -52,13 +53,13 @@ def yard(rng: np.random.Generator) -> Scenario:
     lora = Network("lora", _gateways(5), places, -24, 3.1, 5, 70, rice_factor=12, loss=0.04)
     sheds = np.concatenate([_shed(90, 70, 200, 130), _shed(380, 250, 520, 320), _shed(400, 60, 460, 160)])
     survey = [
-        Track(_surveyor(drive), wander(size, _CARRIED_HEIGHT, 150, 25, rng), 5, (7, 9)[drive % 2])
+        Track(_surveyor(drive), wander(size, CARRIED_HEIGHT, 150, 25, rng), 5, (7, 9)[drive % 2])
         for drive in range(10)
     ]
-    paths = [wander(size, _CARRIED_HEIGHT, 60, step, rng) for step in (7, 12, 20, 25)]
-    paths += [parked(place, 60) for place in ((250, 90, _CARRIED_HEIGHT), (140, 300, _CARRIED_HEIGHT))]
-    test = [Track(_tag(number), path, 5, (7, 9)[number % 2]) for number, path in enumerate(paths)]
-    return Scenario(Site(planar=False, origin=(51.29, 4.28)), [lora], Obstacles(sheds, 4), survey, test)
+    paths = [wander(size, CARRIED_HEIGHT, 60, step, rng) for step in (7, 12, 20, 25)]
+    paths += [parked(place, 60) for place in ((250, 90, CARRIED_HEIGHT), (140, 300, CARRIED_HEIGHT))]
+    test = [Track(tag(number), path, 5, (7, 9)[number % 2]) for number, path in enumerate(paths)]
+    return Scenario(Site(planar=False, origin=(51.29, 4.28)), [lora], Obstacles(sheds, 4), survey, test, size)
 
 
 def campus(rng: np.random.Generator) -> Scenario:
@@ -88,7 +89,7 @@ def campus(rng: np.random.Generator) -> Scenario:
         steps = 1 + 0.3 * np.sin(part / 25 + rng.uniform(0, 2 * np.pi))
         points = along(road, (steps.cumsum() - rng.random() * steps[0]) * length / steps.sum())
         points += rng.normal(0, 1, points.shape)  # across the lane
-        tracks.append(Track(f"drive-{number + 1}", at_height(points, _CARRIED_HEIGHT), 1))
+        tracks.append(Track(f"drive-{number + 1}", at_height(points, CARRIED_HEIGHT), 1))
     site = Site(planar=False, origin=(24.79, 120.99))
     return Scenario(site, [cells, wifi], Obstacles(), tracks[::2], tracks[1::2])
 
@@ -100,15 +101,19 @@ def building(rng: np.random.Generator, line_of_sight: bool) -> Scenario:
     if line_of_sight:  # galleries round an open hall
         lora, obstacles = Network("lora", _gateways(2), places, -25, 2.0, 2, 6, 30), Obstacles()
     else:
+        # An outer wall takes twice as much as an inner one.
         walls = np.array([[[8, 0], [8, 20]], [[17, 0], [17, 20]], [[0, 10], [25, 10]]], float)
-        lora, obstacles = Network("lora", _gateways(2), places, -25, 2.8, 5, 4, 2), Obstacles(walls, 5, 13)
-    heights = [floor * FLOOR_HEIGHT + _CARRIED_HEIGHT for floor in floors]
+        lora, obstacles = (
+            Network("lora", _gateways(2), places, -25, 2.8, 5, 4, 2),
+            Obstacles(np.concatenate([walls, *[_shed(0, 0, *size)] * 2]), 5, 13),
+        )
+    heights = [floor * FLOOR_HEIGHT + CARRIED_HEIGHT for floor in floors]
     grid = product(heights, np.linspace(1.5, 23.5, 8), np.linspace(2, 18, 5))
     survey = [Track(_surveyor(0), parked((x, y, z), 10), 10, 12) for z, x, y in grid]
     paths = [wander(size, height, 80, 4, rng) for height in heights]
     paths += [parked((*rng.uniform(0, size), height), 20) for height in heights]
-    test = [Track(_tag(number), path, 10, 12) for number, path in enumerate(paths)]
-    return Scenario(Site(planar=True, floors=floors), [lora], obstacles, survey, test)
+    test = [Track(tag(number), path, 10, 12) for number, path in enumerate(paths)]
+    return Scenario(Site(planar=True, floors=floors), [lora], obstacles, survey, test, size)
 
 
 PRESETS: dict[str, Callable[[np.random.Generator], Scenario]] = {

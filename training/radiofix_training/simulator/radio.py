@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from radiofix_edge.model.features import demodulation_floor
 from radiofix_edge.site import Floats
 
 FLOOR_HEIGHT = 3.5  # metres
@@ -55,11 +56,6 @@ def _side(start: Floats, end: Floats, point: Floats) -> Floats:
     return along[..., 0] * across[..., 1] - along[..., 1] * across[..., 0]
 
 
-def demodulation_floor(spreading_factor: Floats) -> Floats:
-    """The lowest SNR in dB at which LoRa is received."""
-    return 10 - 2.5 * spreading_factor
-
-
 class Channel:
     """One network on one site. The shadowing is drawn once, so a survey and a later visit share it."""
 
@@ -92,11 +88,11 @@ class Channel:
         return levels + self.shadowing(points) - self._obstacles.loss(points, network.places)
 
     def measure(
-        self, points: Floats, spreading_factors: Floats, rng: np.random.Generator
+        self, points: Floats, spreading_factors: Floats, rng: np.random.Generator, gain: float = 0.0
     ) -> tuple[Floats, Floats]:
         """The RSSI and SNR of one packet from each point, at each station. NaN is not reported."""
         network = self.network
-        signal = self.mean_levels(points)
+        signal = self.mean_levels(points) + gain
         scattered = rng.normal(size=(2, *signal.shape)) * np.sqrt(0.5)
         power = (np.sqrt(network.rice_factor) + scattered[0]) ** 2 + scattered[1] ** 2
         signal += 10 * np.log10(power / (network.rice_factor + 1))

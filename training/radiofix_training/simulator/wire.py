@@ -9,7 +9,7 @@ import msgspec
 
 from radiofix_edge.errors import SettingsError
 from radiofix_edge.files.recording import Event, MqttEvent, SerialEvent
-from radiofix_edge.frame import Frame
+from radiofix_edge.frame import Frame, Reading
 from radiofix_edge.messages.frame_json import encode_frame
 from radiofix_edge.times import format_time
 
@@ -17,7 +17,7 @@ _SOURCE = "simulated"
 _APPLICATION = "00000000-0000-4000-8000-000000000001"
 _FREQUENCY = 868_100_000  # Hz
 _PAYLOAD = base64.b64encode(b"simulated").decode()
-_UNCONFIRMED_UP = 0x40
+_UNCONFIRMED_UP, _ADR = 0x40, 0x80
 _COPY_GAP = 0.01  # seconds between two gateways' copies of an uplink
 
 
@@ -29,6 +29,12 @@ def _dashed(eui: str) -> str:
     return bytes.fromhex(eui).hex("-")
 
 
+def _chirpstack_reception(heard: Reading) -> dict[str, object]:
+    location = heard.latitude and {"latitude": heard.latitude, "longitude": heard.longitude}
+    fields = {"gatewayId": heard.receiver, "rssi": int(heard.rssi), "snr": heard.snr, "location": location}
+    return {key: value for key, value in fields.items() if value}  # ChirpStack leaves zero values out
+
+
 def _chirpstack(frame: Frame, time: float) -> Iterator[Event]:
     modulation = {"lora": {"bandwidth": 125_000, "spreadingFactor": frame.spreading_factor}}
     event = {
@@ -38,11 +44,8 @@ def _chirpstack(frame: Frame, time: float) -> Iterator[Event]:
         "fCnt": frame.counter,
         "fPort": 1,
         "data": _PAYLOAD,
-        "rxInfo": [
-            # ChirpStack leaves zero values out.
-            {"gatewayId": heard.receiver, "rssi": int(heard.rssi)} | ({"snr": heard.snr} if heard.snr else {})
-            for heard in frame.readings
-        ],
+        "adr": bool(frame.adr),
+        "rxInfo": list(map(_chirpstack_reception, frame.readings)),
         "txInfo": {"frequency": _FREQUENCY, "modulation": modulation},
     }
     yield MqttEvent(
@@ -63,7 +66,9 @@ def _conduit(frame: Frame, time: float) -> Iterator[Event]:
             "datr": f"SF{frame.spreading_factor}BW125",
             "rssi": int(heard.rssi),
             "lsnr": heard.snr,
-            "mhdr": struct.pack("<BIBH", _UNCONFIRMED_UP, _address(frame), 0, counter % 2**16).hex(),
+            "mhdr": struct.pack(
+                "<BIBH", _UNCONFIRMED_UP, _address(frame), _ADR * bool(frame.adr), counter % 2**16
+            ).hex(),
             "port": 1,
             "data": _PAYLOAD,
             "seqn": counter,

@@ -13,11 +13,20 @@ from radiofix_edge.files.tables.table import Row, Table
 from radiofix_edge.files.tables.time_cells import Times
 from radiofix_edge.frame import Frame, Reading, Truth
 from radiofix_edge.limits import WEAKEST_RSSI
-from radiofix_edge.messages.fields import NOT_HEARD, optional_name, stated_snr, stated_spreading_factor
+from radiofix_edge.messages.fields import (
+    NOT_HEARD,
+    optional_name,
+    stated_power,
+    stated_snr,
+    stated_spreading_factor,
+)
 
 WEAKEST_LEVEL = float(WEAKEST_RSSI)
 STRONGEST_LEVEL = 0.0
 _SHOWN_CHARACTERS = 40
+_FLAGS = dict.fromkeys(["true", "t", "1", "1.0", "yes", "on"], True) | dict.fromkeys(
+    ["false", "f", "0", "0.0", "no", "off"], False
+)
 
 Value = TypeVar("Value")
 
@@ -25,6 +34,10 @@ Value = TypeVar("Value")
 @lru_cache(4096)
 def name_in(cell: str) -> str | None:
     return optional_name(unquote(cell))
+
+
+def flag_in(cell: str) -> bool | None:
+    return _FLAGS.get(unquote(cell).lower())
 
 
 class Cells:
@@ -37,6 +50,10 @@ class Cells:
         if "time" in columns.roles:
             self.time = Times(table, columns.roles, sample, numbers, options.day_first).read
         self._spreading_factor = self.reader("sf", lru_cache(64)(self._sf_number))
+        self._adr, self._power = (
+            self.reader("adr", flag_in),
+            self.reader("power", lru_cache(64)(self._power_number)),
+        )
         self._floor = self.reader("floor", lru_cache(256)(self._floor_name))
         self._z = self.reader("z", numbers.read)
         self._planar = "x" in columns.roles
@@ -51,6 +68,8 @@ class Cells:
             self.counter(row),
             self._spreading_factor(row),
             self.truth(row),
+            self._adr(row),
+            self._power(row),
         )
 
     def truth(self, row: Row) -> Truth | None:
@@ -109,6 +128,12 @@ class Cells:
     def _sf_number(self, cell: str) -> int | None:
         digits = unquote(cell).upper().removeprefix("SF").partition("BW")[0]
         return stated_spreading_factor(self._whole_number(digits))
+
+    def _power_number(self, cell: str) -> float | None:
+        try:
+            return stated_power(self.numbers.read(cell))
+        except ValueError:
+            return None
 
     def _floor_name(self, cell: str) -> int | str | None:
         if is_missing(cell):

@@ -22,6 +22,8 @@ _ROLE_NAMES = {
     "date": "date",
     "counter": "counter fcnt framecounter",
     "sf": "sf spreadingfactor",
+    "adr": "adr",
+    "power": "power txpower transmitpower",
     "receiver": "receiver receiverid gateway gatewayid gatewayeui gweui bssid mac",
     "rssi": "rssi rss signalstrength",
     "snr": "snr lsnr",
@@ -34,7 +36,7 @@ _READING_ROLES = ("receiver", "rssi", "snr", "network")
 # Columns whose numbers can pass for levels.
 _OTHER_DATA = re.compile(
     r"unnamed\d*|index|id|row|[hvp]?dop|(gps)?alt(itude)?|height|elevation|depth|accuracy|speed|heading"
-    r"|bearing|temp(erature)?[cf]?|humidity|batt(ery)?(level)?|(tx)?power|noise(floor)?|esp|margin|offset"
+    r"|bearing|temp(erature)?[cf]?|humidity|batt(ery)?(level)?|noise(floor)?|esp|margin|offset"
     r"|(user|phone|space|building|room|point)id|relativeposition|notes?|comments?|remarks?|label"
     r"|(min|max|mean|avg|average|best)rssi|rssi(min|max|mean|avg)|total|sum|mean|average"
 )

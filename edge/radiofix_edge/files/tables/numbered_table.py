@@ -12,6 +12,7 @@ import msgspec
 
 from radiofix_edge.errors import InputError
 from radiofix_edge.files.options import ReadOptions
+from radiofix_edge.files.tables.cells import flag_in
 from radiofix_edge.files.tables.columns import role_of, unquote
 from radiofix_edge.files.tables.numbers import Numbers
 from radiofix_edge.files.tables.table import Row, Table
@@ -25,13 +26,16 @@ NUMBER_COLUMN = "radiofix_frame"
 _PLACE_ROLES = ("latitude", "longitude", "x", "y", "z")
 _FRAME_ROLES = ("device", "time", "counter", "sf", *_PLACE_ROLES, "floor")
 _READING_ROLES = ("network", "receiver", "rssi", "snr")
+_PLACE_COLUMNS = ("receiver_latitude", "receiver_longitude")
 _WHOLE_NUMBER = re.compile(r"\s*([-+]?[0-9]{1,99})([.,]0*)?\s*")
 _NOWHERE = Truth()
 
 
 def write_numbered_table(frames: Iterable[Frame], file: BinaryIO) -> int:
     """Returns the number of frames. One that heard nothing has a row without a receiver."""
-    write_rows = start_table(file, [NUMBER_COLUMN, *_FRAME_ROLES, *_READING_ROLES])
+    write_rows = start_table(
+        file, [NUMBER_COLUMN, *_FRAME_ROLES, *_READING_ROLES, *_PLACE_COLUMNS, "adr", "power"]
+    )
     number = 0
     for number, frame in enumerate(frames, 1):
         truth = frame.truth or _NOWHERE
@@ -44,10 +48,21 @@ def write_numbered_table(frames: Iterable[Frame], file: BinaryIO) -> int:
             *(truth.latitude, truth.longitude, truth.x, truth.y, truth.z),
             text_cell(truth.floor) if isinstance(truth.floor, str) else truth.floor,
         )
+        sending = frame.adr, frame.power
         rows: Rows = [
-            (*cells, each.network, text_cell(each.receiver), each.rssi, each.snr) for each in frame.readings
+            (
+                *cells,
+                each.network,
+                text_cell(each.receiver),
+                each.rssi,
+                each.snr,
+                each.latitude,
+                each.longitude,
+                *sending,
+            )
+            for each in frame.readings
         ]
-        write_rows(rows or [(*cells, *[None] * len(_READING_ROLES))])
+        write_rows(rows or [(*cells, *[None] * len(_READING_ROLES + _PLACE_COLUMNS), *sending)])
     return number
 
 
@@ -105,6 +120,8 @@ class _Cells:
             "spreading_factor": self.number(first, "sf"),
             "truth": {role: self.number(first, role) for role in _PLACE_ROLES}
             | {"floor": self._floor(first)},
+            "adr": flag_in(self._cell(first, "adr")),
+            "power": self.number(first, "power"),
             "readings": [self._reading(row) for row in rows],
         }
         return checked_frame(body)
@@ -124,6 +141,8 @@ class _Cells:
             "rssi": None if level == self._not_heard else level,
             "snr": self.number(row, "snr"),
             "network": text_in(self._cell(row, "network")),
+            "latitude": self.number(row, _PLACE_COLUMNS[0]),
+            "longitude": self.number(row, _PLACE_COLUMNS[1]),
         }
 
     def _floor(self, row: Row) -> int | str | None:

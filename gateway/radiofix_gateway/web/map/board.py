@@ -72,7 +72,7 @@ class Board:
         self.no_fixes: OrderedDict[tuple[str, str], Failure] = OrderedDict()  # by device and reason
         self.change = 0
 
-    def add(self, records: Sequence[Record], view: View) -> None:
+    def add(self, records: Sequence[Record], view: View | None) -> None:
         now = time.monotonic()
         for record in records:
             frame, (message, belief) = record.frame, record.answer
@@ -80,6 +80,7 @@ class Board:
                 self._fail(message, now)
                 continue
             assert belief
+            assert view
             key = message.device.casefold()
             before = self.devices.pop(key, None)
             # Frames without a device may come from many, and another floor is another picture.

@@ -11,6 +11,7 @@ import msgspec
 import numpy as np
 from aiohttp import web
 
+from radiofix_edge.locator.centroid import MODEL_ID
 from radiofix_edge.outputs.geojson import feature
 from radiofix_edge.zones.zones import Zones
 from radiofix_gateway.outlets.record import Record
@@ -44,7 +45,7 @@ class LiveMap:
         self._policy = f"default-src 'self'; img-src 'self' data: {tiles}; frame-ancestors 'none'"
         self.board = Board()
         self._view: View | None = None
-        self._drawn: tuple[str | None, Zones | None] = None, None
+        self._drawn: tuple[object, Zones | None] = None, None
         self._edition = secrets.token_hex(4)  # a page that sees another one starts afresh
         view = self._follow_site()
         check_plans(self._settings.floor_plan, view.site if view else None)
@@ -63,15 +64,15 @@ class LiveMap:
     def show(self, records: Sequence[Record]) -> tuple[()]:
         """The map's outlet."""
         view = self._follow_site()
-        assert view
         self.board.add(records, view)
         return ()
 
     def _follow_site(self) -> View | None:
         locator, keeper = self._pipeline.locator, self._pipeline.zones
-        drawn = locator.model.id if locator else None, keeper.zones if keeper else None
-        if locator and drawn != self._drawn:
-            view = view_of(locator.model.manifest.site, bool(self._settings.tiles))
+        site = self._pipeline.site
+        drawn = locator.model.id if locator else site and MODEL_ID, keeper.zones if keeper else None
+        if site and drawn != self._drawn:
+            view = view_of(site, bool(self._settings.tiles))
             if self._view and view.geographic != self._view.geographic:
                 self.board.devices.clear()
             self._view, self._drawn, self._edition = view, drawn, secrets.token_hex(4)
@@ -113,10 +114,11 @@ class LiveMap:
             "zones": [],
             "plans": [],
         }
-        if view and self._pipeline.locator:
-            model = self._pipeline.locator.model
-            anchors = model.tables.anchors
-            places = view.of_metres(anchors[:, :2] + np.array(model.manifest.centre))
+        if view:
+            anchors, centre = np.zeros((0, 4), np.float32), (0.0, 0.0)
+            if locator := self._pipeline.locator:
+                anchors, centre = locator.model.tables.anchors, locator.model.manifest.centre
+            places = view.of_metres(anchors[:, :2] + np.array(centre))
             areas = keeper.zones.areas if keeper and keeper.zones else []
             site |= {
                 "geographic": view.geographic,

@@ -1,21 +1,21 @@
 """Trains and scores one contender after another on the same frames."""
 
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 import msgspec
 import numpy as np
 
 from radiofix_edge.errors import InputError
-from radiofix_edge.frame import Frame
+from radiofix_edge.frame import Frame, Truth
 from radiofix_edge.locator import Locator
 from radiofix_edge.model import Model
 from radiofix_edge.site import Floats, great_circle
 from radiofix_training.data.dataset import Dataset
 from radiofix_training.data.survey import Survey, true_points
-from radiofix_training.evaluation.baselines import Knn, centre_of
-from radiofix_training.evaluation.compare.results import CENTRE, Result
+from radiofix_training.evaluation.baselines import Knn, centre_of, centroids
+from radiofix_training.evaluation.compare.results import CENTRE, CENTROID, Result
 from radiofix_training.evaluation.scores import Scores, score
 from radiofix_training.methods.choice import dataset_for, method_for
 from radiofix_training.methods.loop import Candidate
@@ -29,10 +29,16 @@ _TUNING_FRAMES = 500  # held-out ones, on which kNN chooses its k
 
 class Bench:
     def __init__(
-        self, survey: Survey, test: Sequence[Frame], seed: int, quick: bool, speed: float | None = None
+        self,
+        survey: Survey,
+        test: Sequence[Frame],
+        seed: int,
+        quick: bool,
+        speed: float | None = None,
+        places: Mapping[str, Truth] | None = None,
     ) -> None:
         """Every frame of `test` has a true position."""
-        self._survey, self._test = survey, test
+        self._survey, self._test, self._places = survey, test, places
         self._seed, self._quick, self._speed = seed, quick, speed
         self._datasets: dict[tuple[object, ...], Dataset] = {}
 
@@ -40,13 +46,16 @@ class Bench:
         key = recipe.networks, recipe.receivers, recipe.method == DEFAULT
         if key not in self._datasets:
             self._datasets[key] = dataset_for(
-                recipe, self._survey, {}, self._seed, self._quick, lambda _: None
+                recipe, self._survey, {}, self._seed, self._quick, lambda _: None, self._places
             )
         return self._datasets[key]
 
     def peers(self, recipes: Iterable[Recipe]) -> list[Result]:
-        """The centre, and kNN on each choice of networks and receivers that the recipes make."""
+        """The centre, the centroid if receivers have places, and kNN on each recipe's receivers."""
         results = [Result(Recipe(CENTRE), self._misses(centre_of(self._survey)[None]))]
+        points = centroids(self._survey.site, self.dataset(Recipe()).inputs, self._test)
+        if not np.isnan(points).all():
+            results.append(Result(Recipe(CENTROID), self._misses(points)))
         for choice in dict.fromkeys(Recipe(DEFAULT, each.networks, each.receivers) for each in recipes):
             results += [self._knn(choice, powed) for powed in (False, True)]
         return results

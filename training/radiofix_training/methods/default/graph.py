@@ -4,13 +4,10 @@ from collections.abc import Sequence
 
 import keras
 import numpy as np
-from scipy import sparse
-from sklearn.linear_model import Ridge
 
 from radiofix_edge.model.features import Array
+from radiofix_training.methods.layers import dense, levelled
 
-# Nats kept under a usual best score. 14 matter; the rest is for frames that match nowhere well.
-_DEPTH = 60.0
 _HEADROOM = 1.25  # above the largest activation seen
 
 
@@ -32,28 +29,10 @@ def assemble(
         )
         # Joined tensors share one int8 range, so each unit is scaled to that of the inputs.
         tops = np.maximum(hidden.max(axis=0), hidden.max() / 4 + 1e-6) * _HEADROOM
-        parts.append(_dense(_dense(scorer_inputs, *first), second[0] / tops, second[1] / tops))
+        parts.append(dense(dense(scorer_inputs, *first), second[0] / tops, second[1] / tops))
         share = scorer_weight / len(scorers)
         kernels.append(last[0] * tops[:, None] * share)
         bias = bias + last[1] * share
     joined = keras.layers.Concatenate()(parts)
     evidence = keras.Model(inputs, joined)(examples).numpy()
-    return keras.Model(inputs, _dense(joined, *_levelled(np.concatenate(kernels), bias, evidence)))
-
-
-def _dense(inputs: keras.KerasTensor, kernel: Array, bias: Array) -> keras.KerasTensor:
-    layer = keras.layers.Dense(len(bias), "relu", kernel_initializer="zeros")
-    outputs = layer(inputs)
-    layer.set_weights([kernel, bias])
-    return outputs
-
-
-def _levelled(kernel: Array, bias: Array, evidence: Array) -> tuple[Array, Array]:
-    """The same posterior from scores whose best is always about as high, and whose useless depths are cut.
-
-    Raw scores span hundreds of nats, and int8 has 256 steps.
-    """
-    kernel = kernel - kernel.mean(axis=1, keepdims=True)
-    best = (evidence @ kernel + bias).max(axis=1)
-    trend = Ridge(alpha=1.0, solver="lsqr").fit(sparse.csr_array(evidence), best)
-    return kernel - trend.coef_[:, None], bias - trend.intercept_ + _DEPTH
+    return keras.Model(inputs, dense(joined, *levelled(np.concatenate(kernels), bias, evidence)))

@@ -9,7 +9,7 @@ from radiofix_edge.model.manifest import Inputs, Manifest
 from radiofix_edge.site import Floats
 from radiofix_training.data.dataset import Dataset
 from radiofix_training.data.disturbance import disturb
-from radiofix_training.data.links import multiply, sparse_channel, take_frames
+from radiofix_training.data.links import has_snr, multiply, sparse_channel, take_frames
 from radiofix_training.methods.default.blending import Blender
 from radiofix_training.methods.default.evidence import evidence_of
 from radiofix_training.methods.default.graph import assemble
@@ -24,7 +24,6 @@ _MAX_ANCHORS, _FEW_ANCHORS = 1440, 400
 _MAX_BYTES = 11_000_000  # of weights and tables
 _BINNED_INPUTS, _KNOTS = 1800, (3, 12)  # the inputs to spend on levels, and the knots a receiver may get
 _MANY_RECEIVERS = 1000  # beyond which a second network costs too much time and room
-_ENOUGH_SNR = 0.3  # the share of links
 _SCORED_FRAMES, _QUICK_SCORED_FRAMES = 3200, 600  # over all folds
 _DISTURBED = 0.25  # the share of held-out frames, so that the weights do not count on a perfect day
 _EXAMPLES, _EXPORTED_EXAMPLES = 3000, 400
@@ -55,12 +54,12 @@ def _scorer_count(dataset: Dataset) -> int:
 
 def _choose_channels(dataset: Dataset) -> Inputs:
     """The scorers' channels come first and the map's last; both read "relative"."""
-    has_snr = np.mean(~np.isnan(dataset.links.snr)) >= _ENOUGH_SNR
+    uses_snr = has_snr(dataset.links)
     factors = dataset.links.spreading_factor
-    channels = ["heard", "level"] + ["snr"] * int(has_snr)
+    channels = ["heard", "level"] + ["snr"] * int(uses_snr)
     channels += ["spreading"] * (len(np.unique(factors[~np.isnan(factors)])) > 1)
-    channels += [*MAP_CHANNELS] + ["power_bins", "bare_bins"] * int(has_snr)
-    knots = int(np.clip(_BINNED_INPUTS // (len(dataset.inputs.receivers) * (1 + 2 * has_snr)), *_KNOTS))
+    channels += [*MAP_CHANNELS] + ["power_bins", "bare_bins"] * int(uses_snr)
+    knots = int(np.clip(_BINNED_INPUTS // (len(dataset.inputs.receivers) * (1 + 2 * uses_snr)), *_KNOTS))
     return msgspec.structs.replace(dataset.inputs, channels=tuple(channels), knots=knots)
 
 

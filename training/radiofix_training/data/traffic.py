@@ -1,0 +1,86 @@
+"""Frames with and without true positions, on a site whose receivers' places are known."""
+
+import random
+from collections.abc import Iterable, Iterator, Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from radiofix_edge.frame import Frame, Truth
+from radiofix_edge.model.features import Features, Links
+from radiofix_edge.model.manifest import Inputs
+from radiofix_edge.site import Floats, Site
+from radiofix_training.data.inputs import choose_inputs
+from radiofix_training.data.receivers import checked_places, trusted_points, with_places
+from radiofix_training.data.survey import Note, is_placed, site_of, true_points
+
+MIN_RECEIVERS = 3  # at different places
+_MAX_TRAFFIC = 5000  # frames; the few numbers that are learnt need no more
+
+
+class Traffic(NamedTuple):
+    site: Site
+    inputs: Inputs
+    links: Links
+    truth: Floats  # each frame's x and y, or NaN
+    power: float | None
+
+    @property
+    def points(self) -> Floats:
+        """Of the receivers, or NaN."""
+        return trusted_points(self.site, self.inputs.receivers)
+
+
+class Sorter:
+    """Passes frames on, and keeps an even sample of those without a true position."""
+
+    def __init__(self, seed: int) -> None:
+        self.sample: list[Frame] = []
+        self.unplaced = 0
+        self._random = random.Random(seed)
+
+    def placed(self, frames: Iterable[Frame]) -> Iterator[Frame]:
+        for frame in frames:
+            if is_placed(frame):
+                yield frame
+                continue
+            self.unplaced += 1
+            if len(self.sample) < _MAX_TRAFFIC:
+                self.sample.append(frame)
+            elif (slot := self._random.randrange(self.unplaced)) < _MAX_TRAFFIC:
+                self.sample[slot] = frame
+
+
+def make_traffic(
+    frames: list[Frame],
+    given: Mapping[str, Truth],
+    aliases: Mapping[str, str],
+    origin: tuple[float, float] | None,
+    bearing: float,
+    note: Note,
+) -> Traffic | None:
+    """None unless enough of the receivers that were heard have a place. Heights and floors are left out."""
+    if not (frames := [frame for frame in frames if frame.readings]):
+        return None
+    inputs = with_places(choose_inputs(frames, aliases), given)
+    places = [each.place for each in inputs.receivers if each.place]
+    if len(set(places)) < MIN_RECEIVERS:
+        return None
+    truths = [frame.truth if is_placed(frame) else None for frame in frames]
+    if origin is None and any(truth and truth.latitude is None for truth in truths) and places[0].x is None:
+        return None  # a survey in metres, and nothing to say where the receivers' degrees lie in it
+    flat = [Truth(each.latitude, each.longitude, each.x, each.y) for each in [*places, *filter(None, truths)]]
+    site, links = site_of(flat, origin, bearing), Features(inputs).links(frames)
+    truth = true_points(site, truths)
+    inputs = checked_places(site, inputs, links, truth, note)
+    power = max((frame.power for frame in frames if frame.power is not None), default=None)
+    if power is not None:
+        links = links.louder(
+            np.array([0.0 if frame.power is None else power - frame.power for frame in frames])
+        )
+    traffic = Traffic(site, inputs, links, truth, power)
+    return (
+        traffic
+        if len(np.unique(traffic.points[~np.isnan(traffic.points[:, 0])], axis=0)) >= MIN_RECEIVERS
+        else None
+    )
