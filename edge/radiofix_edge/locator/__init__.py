@@ -131,7 +131,7 @@ class Locator:
             judged = self._area.judge(links, np.array(offsets), np.array([step.is_free for step in steps]))
             columns = (
                 outside.evidence(self.model, judged),
-                outside.pulls(judged),
+                outside.pulls(self.model, judged),
                 judged.shifts.tolist(),
                 judged.shift_variances.tolist(),
             )

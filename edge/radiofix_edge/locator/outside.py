@@ -14,8 +14,9 @@ from radiofix_edge.model.features import Array
 # The chances between which a possibility comes to count in full.
 _WIDENS95, _WIDENS68 = (0.12, 0.3), (0.4, 0.7)
 _MOVES = 0.6, 0.9  # the place outside is vague, so only a firm belief is worth going there
-# A frame that is merely odd fits no place outside either, so going there also takes both of these.
+# A frame that is merely odd fits no place outside either, so going there also takes all of these.
 _BETTER = 0.5, 1.5  # the first sign: how much better other ground explains the frame
+_TELLING = 0.5, 0.8  # that sign's weight, which is low where it told nothing of the held-out regions
 _SHIFTED = 8.0, 13.0  # dB by which its levels as a whole differ from the survey's
 # The least radii, in distances from surveyed ground: path loss is known only as far as the survey went.
 _FARTHER68, _FARTHER95 = 1.0, 4.0
@@ -41,10 +42,12 @@ def evidence(model: Model, judgement: Judgement) -> list[float]:
     return list((signs[:, 0] * first + signs[:, 1] * second + (constant - _PRIOR_ODDS)).tolist())
 
 
-def pulls(judgement: Judgement) -> list[float]:
+def pulls(model: Model, judgement: Judgement) -> list[float]:
     """How much of the way to the place outside each frame is worth going, from 0 to 1."""
-    better, shifted = judgement.signs[:, 0], np.abs(judgement.shifts)
-    return list((np.interp(better, _BETTER, (0, 1)) * np.interp(shifted, _SHIFTED, (0, 1))).tolist())
+    assert model.manifest.area
+    better = np.interp(judgement.signs[:, 0], _BETTER, (0, 1))
+    shifted = np.interp(np.abs(judgement.shifts), _SHIFTED, (0, 1))
+    return list((better * shifted * _ramp(model.manifest.area.odds[0], *_TELLING)).tolist())
 
 
 def carried(earlier: float) -> float:
