@@ -198,7 +198,8 @@ class Locator:
                 estimate = device.track.update(self._motion, frame.time, estimate)
         belief = messages.belief(manifest, fix, estimate) if with_belief else None
         if step.elsewhere and step.outside:
-            estimate = outside.allowing_for(estimate, step.elsewhere.estimate, step.outside, step.pull)
+            way = outside.way_out(step.pull, step.evidence, step.outside)
+            estimate = outside.allowing_for(estimate, step.elsewhere.estimate, step.outside, way)
             belief = belief and messages.with_elsewhere(manifest, belief, step.elsewhere, step.outside)
         position = messages.position(frame, manifest.site, estimate, fix.receivers, self.model.id)
         if manifest.site.floors:

@@ -39,7 +39,7 @@ def weighted_centroid(heard: Sequence[Heard]) -> Estimate:
     )
     spread = math.sqrt(sum(math.dist(each[:2], (x, y)) ** 2 for each in heard) / len(heard))
     # Receivers on one mast, or in a huddle far away, say no more than one does.
-    is_surrounded = len({each[:2] for each in heard}) >= _ENOUGH and spread > _range(loudest) / 10
+    is_surrounded = len({each[:2] for each in heard}) >= _ENOUGH and spread > _range(loudest) / 4
     unsure = 0.0 if is_surrounded else _range(loudest)
     return Estimate(
         x, y, 0.0, max(_RADIUS68 * spread, _RANGE68 * unsure), max(_RADIUS95 * spread, _RANGE95 * unsure)

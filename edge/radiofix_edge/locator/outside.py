@@ -76,9 +76,13 @@ def elsewheres(model: Model, area_map: AreaMap, scores: Sequence[Array]) -> list
     return list(map(Elsewhere, estimates, posterior.samples.swapaxes(0, 1)))
 
 
-def allowing_for(inside: Estimate, outside: Estimate, outside_chance: float, pull: float) -> Estimate:
+def way_out(pull: float, evidence: float, outside_chance: float) -> float:
+    """The share of the way to go. The frame's own `evidence` must agree, as the place rests on it alone."""
+    return pull * _ramp(min(chance(evidence), outside_chance), *_MOVES)
+
+
+def allowing_for(inside: Estimate, outside: Estimate, outside_chance: float, way: float) -> Estimate:
     """One place, with radii that reach each possibility that is likely enough."""
-    way = pull * _ramp(outside_chance, *_MOVES)
     dx, dy = outside.x - inside.x, outside.y - inside.y
     apart = math.hypot(dx, dy)
 

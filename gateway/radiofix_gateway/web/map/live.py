@@ -123,6 +123,7 @@ class LiveMap:
             site |= {
                 "geographic": view.geographic,
                 "floors": view.site.floors,
+                "centre": view.of_metres(np.array([centre]))[0],
                 "survey": _with_columns(places, anchors[:, 3].astype(int).tolist()),
                 "zones": [
                     {"name": name, "floor": floor, "rings": [view.of_metres(ring) for ring in rings]}

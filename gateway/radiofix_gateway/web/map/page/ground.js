@@ -3,6 +3,7 @@
 import { Sheet, disc, shortened } from "./sheet.js";
 
 const EQUATOR = 40075017; // metres
+const UNSURVEYED = 3000; // metres shown round the first gateway, where there is no model
 const SPACING_SAMPLES = 200;
 const LEAST_LABELLED = 50; // pixels across a zone
 
@@ -26,7 +27,8 @@ export class Ground {
 
   get bounds() {
     const places = [...this.#site.survey, ...this.#site.plans.flatMap((plan) => plan.corners)];
-    return L.latLngBounds(places.length ? places.map(([across, up]) => [up, across]) : [[0, 0], [100, 100]]);
+    if (!places.length) return L.latLng((this.#site.centre ?? [0, 0]).toReversed()).toBounds(UNSURVEYED);
+    return L.latLngBounds(places.map(([across, up]) => [up, across]));
   }
 
   use(site, onBadPlan) {

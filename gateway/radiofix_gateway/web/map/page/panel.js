@@ -56,6 +56,7 @@ function showDevices(feed) {
     note: [
       feed.silent.has(key) && "silent",
       `± ${metres(position.radius68)}`,
+      position.outside > 0.5 && "outside the survey",
       position.floor !== undefined && `floor ${position.floor}`,
       zones.join(", "),
     ].filter(Boolean).join(" · "),
@@ -82,6 +83,7 @@ function showCard(feed) {
     "Metres": [fix.x, fix.y, fix.z].filter(Number.isFinite).map((value) => value.toFixed(1)).join(", "),
     "Floor": `${fix.floor ?? ""}`,
     "Radius 68%, 95%": `${metres(fix.radius68)}, ${metres(fix.radius95)}`,
+    "Outside the survey": fix.outside !== undefined && `${Math.round(100 * fix.outside)}% likely`,
     "Zones": feed.site.zones.length && (device.zones.join(", ") || "none"),
   });
   const unused = readingCount > fix.receivers ? `, of which the model knows ${fix.receivers}` : "";
@@ -121,7 +123,7 @@ function problemsOf(status) {
   const lost = status.failed + status.answers_dropped + status.survey_dropped;
   return [
     ...down.map(([name]) => `${name} is not connected.`),
-    !status.model && "There is no model yet.",
+    !status.model && "There is no model yet, so any positions are rough.",
     status.model_problem,
     status.zone_problem,
     status.database_problem,
