@@ -1,5 +1,7 @@
 """Beyond the survey, at other powers and standing still, on the simulated yard."""
 
+import copy
+
 import msgspec
 import numpy as np
 import pytest
@@ -128,3 +130,13 @@ def test_a_standing_tag_stays_put_when_adr_turns_it_down(model):
     assert np.ptp([each.latitude for each in positions[5:]]) < 2e-5  # two metres
     assert np.ptp([each.longitude for each in positions[5:]]) < 3e-5
     assert positions[-1].outside <= positions[5].outside
+
+
+def test_a_frame_that_is_merely_odd_is_not_sent_off_the_site(model):
+    names = [each.name for each in model.manifest.inputs.receivers]
+    odd = Frame(tuple(map(Reading, names, (-85, -125, -85, -125, -100))))
+    without_area = copy.copy(model)
+    without_area.manifest = msgspec.structs.replace(model.manifest, area=None, strangeness_limit=None)
+    (judged,), (plain,) = (radiofix.locate(each, odd) for each in (model, without_area))
+    assert judged.radius95 > plain.radius95
+    assert (judged.latitude, judged.longitude) == (plain.latitude, plain.longitude)
