@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from radiofix_edge.model import Model, pack_model
 from radiofix_edge.model.manifest import Manifest, Validation
 from radiofix_training.data.dataset import Dataset
+from radiofix_training.data.levelling import highest_power
 from radiofix_training.data.traffic import Traffic
 from radiofix_training.distances import error_statistics
 from radiofix_training.export.calibration import FoldModels, calibrate
@@ -36,7 +37,11 @@ def train_model(dataset: Dataset, method: Method, speed: float | None, progress:
     validation = Validation(dataset.split.description, errors, float_mean, tracked_mean)
     area, area_tables = calibrated_area(dataset)
     manifest = replace(
-        manifest, validation=validation, area=area, power=dataset.survey.power, averages_standing=True
+        manifest,
+        validation=validation,
+        area=area,
+        power=highest_power(dataset.survey.frames),
+        averages_standing=True,
     )
     data = quantised(
         final._replace(manifest=manifest, tables=final.tables._replace(area=area_tables)), wide

@@ -179,9 +179,8 @@ class EventSender:
         with suppress(OSError):
             while self._under_way:
                 before = self._messages_read
-                await connection.subscribe(
-                    READ_BACK_TOPICS
-                )  # changes nothing; the reply follows what was queued
+                # This changes nothing, but its reply follows what was queued.
+                await connection.subscribe(READ_BACK_TOPICS)
                 if self._messages_read == before:
                     break
             return True

@@ -33,9 +33,8 @@ class Outbox:
         self._session, self._counters = session, counters
         self.queue = DurableQueue(spool, ANSWERS, self._dropped, max_bytes=max_bytes)
         self._connection: Connection | None = None
-        self._sent = self._unconfirmed = (
-            0  # the last number handed to this connection, and how many await a reply
-        )
+        self._sent = 0  # the last number handed to this connection
+        self._unconfirmed = 0  # how many await a reply
         self._stall_mark = self._singly = 0
         self._refused_topic: str | None = None
         self.problem: str | None = None

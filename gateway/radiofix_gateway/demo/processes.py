@@ -12,7 +12,6 @@ import click
 
 from radiofix_edge.errors import RadiofixError
 
-_RADIOFIX = "from radiofix.cli import main; main(prog_name='radiofix')"  # whatever is on the PATH
 _STOP_SECONDS = 5
 
 
@@ -24,7 +23,7 @@ class Processes:
     def start_radiofix(self, arguments: str) -> subprocess.Popen[bytes]:
         click.secho(f"  $ radiofix {arguments}", dim=True, err=True)
         words = arguments.split()
-        return self.start_python(words[0], "-c", _RADIOFIX, *words)
+        return self.start_python(words[0], "-m", "radiofix", *words)
 
     def run_radiofix(self, arguments: str) -> None:
         self.start_radiofix(arguments).wait()

@@ -1,9 +1,12 @@
 """Brings a survey's frames to one transmit power, so that its devices do not blur each other's map."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy import sparse
 from scipy.spatial import KDTree
 
+from radiofix_edge.frame import Frame
 from radiofix_edge.locator.power import is_free
 from radiofix_edge.model.features import Array, Indices, Links
 from radiofix_edge.site import Floats
@@ -19,11 +22,20 @@ _ROUNDS = 3
 _MAX_FRAMES = 20_000  # that are compared
 
 
+def highest_power(frames: Sequence[Frame]) -> float | None:
+    """Of those that are stated, in dBm."""
+    return max((frame.power for frame in frames if frame.power is not None), default=None)
+
+
+def stated_offsets(frames: Sequence[Frame]) -> Floats:
+    """Each frame's dB above the highest stated power, or 0 where it states none."""
+    stated = np.array([frame.power for frame in frames], float)
+    return np.asarray(np.nan_to_num(stated - (highest_power(frames) or 0)))
+
+
 def levelled(survey: Survey, links: Links, places: Array, note: Note) -> Links:
     """By the stated power, and then by how loud each sender is where others have been too."""
-    stated = np.array([frame.power for frame in survey.frames], float)
-    offsets = np.nan_to_num(stated - (survey.power or 0))
-    senders = _senders(survey)
+    offsets, senders = stated_offsets(survey.frames), _senders(survey)
     is_scan = any(each.network in _SCANNED for frame in survey.frames for each in frame.readings[:1])
     if senders.max() > 0 and not is_scan:
         gains = _gains(links.louder(-offsets), places, senders, survey.extent / 30)
@@ -52,9 +64,8 @@ def _gains(links: Links, places: Array, senders: Indices, near: float) -> Floats
     """Each sender's dB above the usual one."""
     rows = np.arange(len(senders))[:: len(senders) // _MAX_FRAMES + 1]
     spots = rows[np.unique(np.column_stack([places[rows], senders[rows]]), axis=0, return_index=True)[1]]
-    distances, found = KDTree(places[spots] * [1, 1, 1, 2 * near]).query(
-        places[spots] * [1, 1, 1, 2 * near], min(_NEIGHBOURS, len(spots))
-    )
+    space = places[spots] * [1, 1, 1, 2 * near]  # no place is near one on another floor
+    distances, found = KDTree(space).query(space, min(_NEIGHBOURS, len(spots)))
     is_other = (senders[spots[found]] != senders[spots, None]) & (distances <= near)
     own, ranks = np.nonzero(is_other & (is_other.cumsum(axis=1) <= 3))
     first, second = spots[own], spots[found[own, ranks]]

@@ -27,11 +27,6 @@ class Survey:
     points: Floats  # (frames, 2 or 3), metres
     floors: Indices  # into `site.floors`; 0 on a site without floors
 
-    @property
-    def power(self) -> float | None:
-        """The highest stated transmit power, in dBm."""
-        return max((frame.power for frame in self.frames if frame.power is not None), default=None)
-
     def __len__(self) -> int:
         return len(self.frames)
 

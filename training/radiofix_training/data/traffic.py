@@ -11,6 +11,7 @@ from radiofix_edge.model.features import Features, Links
 from radiofix_edge.model.manifest import Inputs
 from radiofix_edge.site import Floats, Site
 from radiofix_training.data.inputs import choose_inputs
+from radiofix_training.data.levelling import highest_power, stated_offsets
 from radiofix_training.data.receivers import checked_places, trusted_points, with_places
 from radiofix_training.data.survey import Note, is_placed, site_of, true_points
 
@@ -73,11 +74,8 @@ def make_traffic(
     site, links = site_of(flat, origin, bearing), Features(inputs).links(frames)
     truth = true_points(site, truths)
     inputs = checked_places(site, inputs, links, truth, note)
-    power = max((frame.power for frame in frames if frame.power is not None), default=None)
-    if power is not None:
-        links = links.louder(
-            np.array([0.0 if frame.power is None else power - frame.power for frame in frames])
-        )
+    if (power := highest_power(frames)) is not None:
+        links = links.louder(-stated_offsets(frames))
     traffic = Traffic(site, inputs, links, truth, power)
     return (
         traffic

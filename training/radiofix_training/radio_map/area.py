@@ -28,10 +28,8 @@ from radiofix_training.radio_map.propagation import (
 _INSIDE, _OUTSIDE = 128, 128  # places; finer maps told the two apart no better
 _REACH = 5.0  # lengths of the survey, beyond it
 _CROWDING = 1.5  # of places outside towards the survey, beside an even spread over the logarithm of distance
-_NEAR, _FALL = (
-    0.25,
-    1.5,
-)  # lengths of the survey from which a place outside gets less likely, and by what power
+_NEAR = 0.25  # lengths of the survey from which a place outside gets less likely
+_FALL = 1.5  # and by what power
 _FLOOR_GAP = 3.0  # scales that a floor is worth in path loss
 _UNSEEN = 1.1  # how much more new frames scatter than those that the map was made of
 _LEAST_SCATTER = 2.0  # dB

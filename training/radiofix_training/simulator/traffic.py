@@ -11,6 +11,7 @@ import numpy as np
 
 from radiofix_edge.errors import SettingsError
 from radiofix_edge.frame import Frame, Reading, Truth
+from radiofix_edge.locator.power import FASTEST
 from radiofix_edge.model.features import demodulation_floor
 from radiofix_edge.site import Floats, Site
 from radiofix_training.simulator.movement import Track, along, beyond, parked
@@ -20,7 +21,6 @@ from radiofix_training.simulator.radio import FLOOR_HEIGHT, Channel
 _SURVEY_START = datetime(2026, 3, 2, 8, tzinfo=UTC).timestamp()
 TEST_START = _SURVEY_START + 24 * 3600
 _PAUSE = 120.0  # seconds between the tracks of a survey
-_FASTEST = 7  # the spreading factor at which a server turns to lowering the power
 _ADR_FRAMES = 5  # between a server's decisions
 _ADR_MARGIN, _ADR_STEP, _ADR_LOWEST = 10.0, 2.0, -14.0  # dB
 
@@ -62,7 +62,7 @@ class SimulatedSite:
                 )
 
     def _readings(self, track: Track) -> Iterator[list[Reading]]:
-        if not (track.adr and track.spreading_factor == _FASTEST):
+        if not (track.adr and track.spreading_factor == FASTEST):
             yield from self._measured(track, track.points, track.gain)
             return
         for start in range(0, len(track.points), _ADR_FRAMES):
@@ -73,7 +73,7 @@ class SimulatedSite:
             best = max(
                 (each.snr for frame in heard for each in frame if each.snr is not None), default=-math.inf
             )
-            spare = max(best - float(demodulation_floor(np.array(_FASTEST))) - _ADR_MARGIN, _ADR_LOWEST * 2)
+            spare = max(best - float(demodulation_floor(np.array(FASTEST))) - _ADR_MARGIN, _ADR_LOWEST * 2)
             wanted = self._lowered[track.device] - _ADR_STEP * (spare // 3)  # a step for each 3 dB
             self._lowered[track.device] = min(max(wanted, _ADR_LOWEST), 0.0)
 

@@ -31,9 +31,8 @@ KEEPALIVE = 30  # seconds
 FIRST_RETRY, LAST_RETRY = 0.2, 3.0  # seconds between attempts, doubling
 # Above the largest message that decodes, so a near miss is counted. The broker drops larger ones.
 MAX_PACKET_BYTES = 4 * MAX_MESSAGE_BYTES
-_MAX_UNACKNOWLEDGED = (
-    4 * BURST_MESSAGES
-)  # that a broker may send ahead, so that a backlog comes in full batches
+# That a broker may send ahead, so that a backlog comes in full batches.
+_MAX_UNACKNOWLEDGED = 4 * BURST_MESSAGES
 _USUAL_IN_FLIGHT, _MOST_IN_FLIGHT = 20, 100  # messages of ours; the first is Mosquitto's limit
 _FOR_EVER = 0xFFFF_FFFF  # as a session's expiry
 _STEADY = 10.0  # seconds that a connection must last before the retries start from the first again
