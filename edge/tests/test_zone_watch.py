@@ -218,3 +218,12 @@ def test_format_one_opens_and_a_newer_one_is_refused():
 def test_bad_rules_are_refused(rule):
     with pytest.raises(SettingsError, match=next(iter(rule))):
         Rules(**rule)
+
+
+def test_a_trip_there_and_back_between_two_saves_is_not_repeated_after_a_restart():
+    watch, store, trip = new_watch(), Store(), [OUT] * 4 + [IN] * 4
+    walk(watch, [IN] * 4, 600)
+    store.save(watch)
+    assert [event for _, event in walk(watch, trip, 600, 4)] == ["leave", "enter"]
+    store.save(watch)
+    assert walk(store.restart(), trip, 600, 4, now=0, redelivered={0}) == []

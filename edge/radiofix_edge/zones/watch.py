@@ -41,6 +41,7 @@ class _Device:
     heard: float | None = None  # by the caller's clock
     late_frames: int = 0  # in a row
     late_since: float = 0.0  # by the caller's clock
+    has_events: bool = False  # since it was stored; it may be back where it was, and must not go again
 
 
 class ZoneWatch:
@@ -120,8 +121,9 @@ class ZoneWatch:
         changes: dict[str, DeviceState | None] = dict.fromkeys(self._forgotten)
         for key in self._touched:
             device = self._devices[key]
-            if device.stored is None or differs_much(device.stored, device.state):
+            if device.has_events or device.stored is None or differs_much(device.stored, device.state):
                 changes[key] = device.stored = copy(device.state)
+                device.has_events = False
         self._touched, self._forgotten = set(), set()
         return changes
 
@@ -158,6 +160,7 @@ class ZoneWatch:
         if frame.time is not None:
             state.time = frame.time
         events = self._advance(state, *fix, gap) if fix else ()
+        device.has_events |= bool(events)
         return Verdict(state.inside, events, heard_again, True)
 
     def _advance(
