@@ -22,14 +22,14 @@ def test_each_export_is_within_3_percent_of_float_in_both_runtimes(method, old_r
     from radiofix_training.data.survey import make_survey
     from radiofix_training.evaluation.scores import score
     from radiofix_training.methods.choice import dataset_for
-    from radiofix_training.methods.published.method import candidates
+    from radiofix_training.methods.published.method import fit_published
     from radiofix_training.pipeline import before_quantisation, quantised, start_afresh
     from radiofix_training.simulator.traffic import simulate_site
 
     recipe, (survey, test) = Recipe(method).completed(), simulate_site("yard", 0)
     dataset = dataset_for(recipe, make_survey(survey, print), {}, 0, True, print)
     start_afresh(0)
-    candidate = next(candidates(recipe, None, dataset, lambda _: None))
+    candidate = next(fit_published(recipe, None, dataset, lambda _: None))
 
     def mean_error(model):
         return score(model.manifest.site, test, Locator(model).locate(test)).errors.mean()

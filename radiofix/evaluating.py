@@ -1,6 +1,7 @@
 """A model's errors on frames with known positions."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Unpack
 
@@ -8,6 +9,7 @@ from radiofix.locating import FilePath, LocateKeywords, Run
 from radiofix.reading import Source
 from radiofix_edge.atomic import atomic_write
 from radiofix_edge.errors import SettingsError, needs_extra
+from radiofix_edge.frame import Frame
 from radiofix_edge.model import Model
 from radiofix_training.evaluation.figures import Evaluation, score_stream, summarise
 from radiofix_training.evaluation.zones import ZoneScorer
@@ -26,7 +28,7 @@ def evaluate(
     """
     run = Run(model, **keywords)
     zones = ZoneScorer(run.model.manifest.site, run.watch) if run.watch else None
-    coming = run.read(frames)
+    coming: Iterable[Frame] = run.read(frames)
     if report:
         _check_report_path(Path(report))
         with needs_extra("train", "--report"):

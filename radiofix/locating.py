@@ -5,10 +5,13 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Unpack, overload
 
+import numpy as np
+
 from radiofix.reading import Source, frames_in, is_dataframe, silent
 from radiofix_edge.answer import NoFix, Position
 from radiofix_edge.errors import SettingsError
 from radiofix_edge.files.options import ReadKeywords, ReadOptions
+from radiofix_edge.files.order import TimeOrder
 from radiofix_edge.files.reader import Note
 from radiofix_edge.frame import Frame
 from radiofix_edge.locator import Locator
@@ -16,6 +19,7 @@ from radiofix_edge.locator.batches import batches
 from radiofix_edge.locator.self_test import self_test
 from radiofix_edge.locator.tracking import check_speed
 from radiofix_edge.model import Model
+from radiofix_edge.model.features import Features
 from radiofix_edge.outputs.writers import Layout
 from radiofix_edge.outputs.zoned import with_zones
 from radiofix_edge.zones.drawing import read_drawing
@@ -59,12 +63,15 @@ def locate(
 def locate(
     model: Model | FilePath, frames: Source, **keywords: Unpack[LocateKeywords]
 ) -> "pandas.DataFrame | list[Position | NoFix]":
-    """A position or a no-fix for each frame, in order. A DataFrame gives a DataFrame.
+    """A position or a no-fix for each frame, in their order. A DataFrame gives a DataFrame.
 
     The keywords are the flags of `radiofix locate`, such as `tracking=False` or `zones="zones.geojson"`.
     """
     run = Run(model, **keywords)
-    messages = [message for batch in run.messages(run.read(frames)) for message in batch]
+    ordered = run.read(frames)
+    messages = [message for batch in run.messages(ordered) for message in batch]
+    if ordered.rows:
+        messages = [messages[rank] for rank in np.argsort(ordered.rows)]
     if is_dataframe(frames):
         from radiofix.dataframes import as_dataframe
 
@@ -91,6 +98,9 @@ class Run:
         check_speed(speed)
         self.model = model if isinstance(model, Model) else load(model)
         self.locator = Locator(self.model, tracking=tracking, speed=speed, aliases=aliases)
+        for new, old in (aliases or {}).items():
+            if Features(self.model.manifest.inputs).column(old) is None:
+                note(f"--alias {new}={old}: the model has no receiver {old!r}, so it has no effect.")
         self.note, self._reading = note, ReadOptions.of(reading)
         self.watch = None
         if zones is not None:
@@ -100,7 +110,10 @@ class Run:
             raise SettingsError("--zone-confidence and --zone-dwell need --zones FILE.geojson")
         self.layout = Layout(self.model.manifest.site, self.watch is not None)
 
-    def read(self, source: Source) -> Iterator[Frame]:
+    def read(self, source: Source) -> TimeOrder:
+        return TimeOrder(self.read_as_given(source))
+
+    def read_as_given(self, source: Source) -> Iterator[Frame]:
         return frames_in(source, self._reading, self.note)
 
     def messages(

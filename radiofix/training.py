@@ -2,22 +2,16 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from itertools import islice
-from typing import TYPE_CHECKING, Unpack
+from typing import Unpack
 
 from radiofix.reading import Places, Source, frames_in, places_in, silent
-from radiofix_edge.errors import needs_extra
+from radiofix_edge.errors import SettingsError, needs_extra
 from radiofix_edge.files.options import ReadKeywords, ReadOptions
 from radiofix_edge.files.reader import Note
-from radiofix_edge.frame import Frame
 from radiofix_edge.locator.tracking import check_speed
 from radiofix_edge.model import Model
-from radiofix_training.data.survey import MAX_FRAMES, MIN_FRAMES, check_origin, make_survey
-from radiofix_training.framework import load_tensorflow
+from radiofix_training.data.survey import check_origin
 from radiofix_training.recipe import DEFAULT, Recipe, refuse_unused
-
-if TYPE_CHECKING:
-    from radiofix_training.data.traffic import Traffic
 
 
 def train(
@@ -30,6 +24,8 @@ def train(
     speed: float | None = None,
     origin: tuple[float, float] | None = None,
     bearing: float = 0.0,
+    max_size: float | None = None,
+    force: bool = False,
     method: str = DEFAULT,
     networks: Sequence[str] | None = None,
     receivers: int | None = None,
@@ -50,11 +46,7 @@ def train(
     was read and split, and how good the model is; `summary` can take that last part instead.
     """
     with needs_extra("train", "training"):
-        from radiofix_training.data.traffic import Sorter, make_traffic
-        from radiofix_training.methods.choice import dataset_for, method_for
-        from radiofix_training.methods.physical.choice import LARGE_SURVEY
-        from radiofix_training.progress import progress_bar
-        from radiofix_training.summary import describe_model, describe_survey
+        from radiofix_training.job import Job
 
     kinds = None if networks is None else (networks,) if isinstance(networks, str) else tuple(networks)
     recipe = Recipe(
@@ -64,42 +56,21 @@ def train(
     check_origin(origin)
     recipe.check()
     refuse_unused([recipe])
-    given, sorter = places_in(receiver_positions, note), Sorter(seed)
-    surveyed = list(islice(sorter.placed(frames_in(survey, ReadOptions.of(reading), note)), MAX_FRAMES + 1))
-    if recipe == Recipe() and len(surveyed) < LARGE_SURVEY:
-        traffic = make_traffic(surveyed + sorter.sample, given, aliases or {}, origin, bearing, note)
-        if traffic and (model := _physical(traffic, surveyed, speed, seed, note, summary or note)):
-            return model
-    placed = make_survey(surveyed, note, origin, bearing, sorter.unplaced)
-    dataset = dataset_for(recipe, placed, aliases or {}, seed, quick, note, given)
-    note("\n".join(describe_survey(dataset)))
-
-    load_tensorflow()
-    from radiofix_training.pipeline import train_model
-
-    with progress_bar("Training", shown=progress) as advance:
-        model = Model(train_model(dataset, method_for(recipe, speed), speed, advance), "the new model")
-    if model.manifest.validation:
-        (summary or note)("\n".join(describe_model(dataset, model, model.manifest.validation)))
-    return model
-
-
-def _physical(
-    traffic: "Traffic", surveyed: list[Frame], speed: float | None, seed: int, note: Note, summary: Note
-) -> Model | None:
-    """None if the frames with truth make a survey that does better."""
-    from radiofix_training.methods.physical.choice import held_out_errors
-    from radiofix_training.summary import describe_physical, describe_traffic
-
-    errors, neighbours_error = held_out_errors(traffic, seed) or (None, math.inf)
-    if sum(bool(frame.readings) for frame in surveyed) >= MIN_FRAMES:
-        has_floors = len({frame.truth.floor for frame in surveyed if frame.truth}) > 1
-        if has_floors or (errors and errors.mean > neighbours_error):
-            return None
-    note(describe_traffic(traffic))
-    load_tensorflow()
-    from radiofix_training.pipeline import train_physical
-
-    model = Model(train_physical(traffic, speed, seed), "the new model")
-    summary("\n".join(describe_physical(errors)))
-    return model
+    if max_size is not None and not max_size > 0:
+        raise SettingsError(f"max_size is {max_size}; give megabytes above 0")
+    job = Job(
+        recipe=recipe,
+        places=places_in(receiver_positions, note),
+        aliases=aliases or {},
+        origin=origin,
+        bearing=bearing,
+        speed=speed,
+        seed=seed,
+        quick=quick,
+        max_bytes=(max_size or math.inf) * 1e6,
+        force=force,
+        shows_progress=progress,
+        note=note,
+        summary=summary or note,
+    )
+    return job.run(frames_in(survey, ReadOptions.of(reading), note))

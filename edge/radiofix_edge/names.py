@@ -9,6 +9,7 @@ _HEX_ADDRESS = re.compile(
     r"|[0-9a-f]{4}(?:\.[0-9a-f]{4}){2,3}",  # the dotted form that switches print
     re.IGNORECASE,
 )
+_WHOLE_NUMBER = re.compile(r"([+-]?[0-9]{1,9})(?:\.0*)?")
 _SEPARATORS = str.maketrans("", "", ":-. ")
 _CACHED_NAMES = 8192  # above the receivers of a large Wi-Fi site
 
@@ -28,3 +29,9 @@ def canonical_name(name: str) -> str:
 def name_key(name: str) -> str:
     """What two spellings of one name have in common."""
     return canonical_name(name).casefold()
+
+
+def floor_key(floor: int | str) -> str:
+    """What two spellings of one floor have in common, such as 1, "1" and "01.0"."""
+    text = str(floor).strip().casefold()
+    return str(int(whole[1])) if (whole := _WHOLE_NUMBER.fullmatch(text)) else text

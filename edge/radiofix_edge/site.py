@@ -8,6 +8,8 @@ import msgspec
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from radiofix_edge.names import floor_key
+
 EARTH_RADIUS = 6_371_008.8  # metres, the IUGG mean
 _METRES_PER_DEGREE = math.radians(EARTH_RADIUS)
 
@@ -38,6 +40,14 @@ class Site(msgspec.Struct, frozen=True, omit_defaults=True, dict=True):
         origin_latitude, origin_longitude, east_scale, cos, sin = self._anchoring
         east, north = x * cos + y * sin, y * cos - x * sin
         return origin_latitude + north / _METRES_PER_DEGREE, _wrap(origin_longitude + east / east_scale)
+
+    def floor_number(self, floor: int | str | None) -> int | None:
+        """Its index in `floors`, however it is spelled."""
+        return None if floor is None else self._floor_numbers.get(floor_key(floor))
+
+    @cached_property
+    def _floor_numbers(self) -> dict[str, int]:
+        return {floor_key(floor): number for number, floor in enumerate(self.floors)}
 
     @cached_property
     def _anchoring(self) -> tuple[float, float, float, float, float]:

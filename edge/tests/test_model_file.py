@@ -35,7 +35,7 @@ def test_a_damaged_file_is_refused_with_the_cause(yard_model, damage, cause):
 def test_a_newer_format_asks_for_an_upgrade(yard_model, monkeypatch):
     model = Model.load(yard_model)
     with monkeypatch.context() as future:
-        future.setattr(model_file, "FORMAT_VERSION", 3)
+        future.setattr(model_file, "FORMAT_VERSION", 4)
         data = pack_model(model.data[:100], model.manifest, model.tables)
-    with pytest.raises(ModelError, match=r"format 3 is newer.*upgrade radiofix"):
+    with pytest.raises(ModelError, match=r"format 4 is newer.*upgrade radiofix"):
         Model(data, "site.tflite")

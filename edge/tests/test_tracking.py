@@ -86,5 +86,5 @@ def test_an_offset_is_learned_and_follows_a_change_of_power():
 
 
 def test_no_offset_is_learned_from_a_small_shift_or_too_few_receivers():
-    assert learn(Offset(), 1, 200) == 0
+    assert learn(Offset(), 1.5, 200) == 0
     assert learn(Offset(), -10, 200, receivers=2) == 0

@@ -42,14 +42,14 @@ def compare(
 ) -> None:
     """Train every combination of methods and settings, and score each beside kNN and simpler baselines.
 
-    A published method takes from ten seconds to a few minutes, and the default one a few minutes.
+    A published method takes from ten seconds to a few minutes, and the default one about a minute.
     """
     from radiofix.reading import frames_in, places_in
     from radiofix_edge.atomic import atomic_write
-    from radiofix_training.data.survey import make_survey
     from radiofix_training.framework import load_tensorflow
 
     with needs_extra("train", "comparing"):
+        from radiofix_training.data.cleaning import clean_survey
         from radiofix_training.evaluation.compare.plot import draw_errors
         from radiofix_training.evaluation.compare.results import as_csv, as_table, describe_cost, labels
         from radiofix_training.evaluation.compare.split import hold_out, renamed, scorable
@@ -64,7 +64,7 @@ def compare(
 
     note = functools.partial(click.echo, err=True)
     places = places_in(receiver_positions, note)
-    survey = make_survey(
+    survey = clean_survey(
         renamed(frames_in(surveys, ReadOptions.of(reading), note), aliases), note, origin, bearing
     )
     if test:

@@ -4,7 +4,6 @@ import functools
 import itertools
 import select
 import sys
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -36,7 +35,10 @@ def locate(model_path: Path, source: str, form: str, reading: ReadKeywords, **lo
     from radiofix_edge.outputs.writers import WRITERS
 
     run = Run(model_path, note=functools.partial(click.echo, err=True), **locating, **reading)
-    coming = run.messages(run.read(source), _must_wait(source))
+    if source == "-" and not sys.stdin.seekable():  # a pipe may be live, so nothing waits for later frames
+        coming = run.messages(run.read_as_given(source), _has_run_dry)
+    else:
+        coming = run.messages(run.read(source))
     first = list(itertools.islice(coming, 1))  # an unreadable file prints no empty document
     with WRITERS[form](sys.stdout.buffer, run.layout) as write:
         for messages in itertools.chain(first, coming):
@@ -44,8 +46,5 @@ def locate(model_path: Path, source: str, form: str, reading: ReadKeywords, **lo
             sys.stdout.buffer.flush()
 
 
-def _must_wait(source: str) -> Callable[[], bool]:
-    """Whether standard input is a pipe that has run dry."""
-    if source != "-" or sys.stdin.seekable() or sys.platform == "win32":
-        return lambda: False
-    return lambda: not select.select([sys.stdin], [], [], 0)[0]
+def _has_run_dry() -> bool:
+    return sys.platform != "win32" and not select.select([sys.stdin], [], [], 0)[0]

@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 import radiofix
+from radiofix.flags.ranges import NumberRange
 from radiofix.flags.reading import reading_options
 from radiofix.flags.recipes import recipe_options
 from radiofix.flags.surveying import check_output, surveying_options
@@ -16,6 +17,10 @@ from radiofix_edge.files.options import ReadKeywords
 @click.command()
 @click.argument("surveys", metavar="SURVEY...", nargs=-1, required=True)
 @click.option("-o", "--output", metavar="MODEL", type=Path, required=True, help="The model file to write.")
+@click.option(
+    "--max-size", type=NumberRange(0, min_open=True), metavar="MB", help="The most that the file may take."
+)
+@click.option("--force", is_flag=True, help="Write a model that is no better than the survey's centre.")
 @recipe_options
 @surveying_options
 @reading_options

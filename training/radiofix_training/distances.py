@@ -6,9 +6,15 @@ from radiofix_edge.model.manifest import Errors
 from radiofix_edge.site import Floats
 
 
-def error_statistics(errors: Floats) -> Errors:
-    errors = errors[~np.isnan(errors)]
-    figures = [errors.mean(), *np.percentile(errors, [50, 75, 90, 95])]
+def error_statistics(errors: Floats, weights: Floats | None = None) -> Errors:
+    """NaN does not count."""
+    counts = ~np.isnan(errors) if weights is None else ~np.isnan(errors) & (weights > 0)
+    errors, shares = errors[counts], [0.5, 0.75, 0.9, 0.95]
+    if weights is None:
+        figures = [errors.mean(), *np.quantile(errors, shares)]
+    else:
+        quantiles = np.quantile(errors, shares, weights=weights[counts], method="inverted_cdf")
+        figures = [np.average(errors, weights=weights[counts]), *quantiles]
     return Errors(len(errors), *(round(float(figure), 3) for figure in figures))
 
 

@@ -3,19 +3,22 @@
 import copy
 
 import keras
+import numpy as np
 import tensorflow as tf
 from msgspec.structs import replace
 
+from radiofix_edge.errors import InputError
 from radiofix_edge.model import Model, pack_model
 from radiofix_edge.model.manifest import Manifest, Validation
 from radiofix_training.data.dataset import Dataset
 from radiofix_training.data.levelling import highest_power
 from radiofix_training.data.traffic import Traffic
+from radiofix_training.data.worth import centre_error
 from radiofix_training.distances import error_statistics
 from radiofix_training.export.calibration import FoldModels, calibrate
 from radiofix_training.export.outside import calibrated_area
 from radiofix_training.export.quantising import export_int8
-from radiofix_training.methods.loop import Candidate, Method
+from radiofix_training.methods.candidate import Candidate, Method
 from radiofix_training.methods.physical.method import physical_candidate
 from radiofix_training.progress import Progress, share_of
 
@@ -26,15 +29,24 @@ _INT8_PRICE = 1.01  # the most that 8-bit activations may add to the mean error
 def train_model(dataset: Dataset, method: Method, speed: float | None, progress: Progress) -> bytes:
     """The radii and the errors come from int8 fold models, which never saw the frames that they locate."""
     start_afresh(dataset.seed)
-    candidates, final = method(dataset, share_of(progress, _FITTING))
+    *candidates, final = method(dataset, share_of(progress, _FITTING))
 
     fold_models, wide = quantise_folds(dataset, candidates)
     folds = FoldModels(dataset, fold_models)
     progress((1 - _FITTING) / 2)
     manifest, tracked_mean = calibrate(dataset, folds, final.manifest, speed)
-    errors = error_statistics(folds.errors(folds.fixes(manifest)))
-    float_mean = _float_error(dataset, fold_models, candidates, manifest)
-    validation = Validation(dataset.split.description, errors, float_mean, tracked_mean)
+    errors = folds.errors(folds.fixes(manifest))
+    if not dataset.by_place[~np.isnan(errors)].any():
+        raise InputError("no two places of the survey share a receiver; survey the ground between them too")
+    validation = Validation(
+        dataset.split.description,
+        error_statistics(errors, dataset.by_place),
+        _float_error(dataset, fold_models, candidates, manifest),
+        tracked_mean,
+        places=round(dataset.by_place.sum()),
+        centre_mean=centre_error(dataset),
+        frame_mean=error_statistics(errors, dataset.by_frame).mean,
+    )
     area, area_tables = calibrated_area(dataset)
     manifest = replace(
         manifest,
@@ -43,9 +55,9 @@ def train_model(dataset: Dataset, method: Method, speed: float | None, progress:
         power=highest_power(dataset.survey.frames),
         averages_standing=True,
     )
-    data = quantised(
-        final._replace(manifest=manifest, tables=final.tables._replace(area=area_tables)), wide
-    ).data
+    neighbours = final.tables.neighbours if manifest.neighbours_share else None
+    tables = final.tables._replace(area=area_tables, neighbours=neighbours)
+    data = quantised(final._replace(manifest=manifest, tables=tables), wide).data
     progress((1 - _FITTING) / 2)
     return data
 
@@ -82,7 +94,7 @@ def _float_error(
 
 def _mean_error(dataset: Dataset, fold_models: list[Model], manifest: Manifest) -> float:
     folds = FoldModels(dataset, fold_models)
-    return folds.mean_error(folds.fixes(manifest))
+    return error_statistics(folds.errors(folds.fixes(manifest)), dataset.by_place).mean
 
 
 def quantised(candidate: Candidate, wide: bool) -> Model:
@@ -90,6 +102,6 @@ def quantised(candidate: Candidate, wide: bool) -> Model:
     return Model(pack_model(flatbuffer, candidate.manifest, candidate.tables), "the new model")
 
 
-def train_physical(traffic: Traffic, speed: float | None, seed: int) -> bytes:
+def train_physical(traffic: Traffic, speed: float | None, seed: int, room: float) -> bytes:
     start_afresh(seed)
-    return quantised(physical_candidate(traffic, speed, seed), wide=False).data
+    return quantised(physical_candidate(traffic, speed, seed, room), wide=False).data

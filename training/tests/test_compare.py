@@ -37,7 +37,7 @@ def test_methods_and_settings_stand_beside_the_peers(yard, tmp_path):
     }
     for row in models:
         assert float(row["mean"]) < min(0.7 * float(rows[-1]["mean"]), 1.03 * float(row["float_mean"]))
-        assert 0.4 < float(row["coverage68"]) < 0.9  # six devices, two of them parked, are a small sample
+        assert 0.5 < float(row["coverage68"]) < 0.9
         assert float(row["coverage95"]) > 0.85
     for label in ("rnn memory=2", "-NN powed", "weighted centroid", "centre"):
         assert label in result.stdout

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from radiofix_edge.frame import Frame, Reading, Truth
+from radiofix_training.data.places import find_places
 from radiofix_training.data.splits import split_survey
 from radiofix_training.data.survey import make_survey
 from radiofix_training.export.calibration import conformal_radius
@@ -22,8 +23,8 @@ def split(points, times=None, devices=None):
         )
         for row, (x, y) in enumerate(points.tolist())
     ]
-    result = split_survey(make_survey(frames, print), np.random.default_rng(0))
-    assert len(result.folds) == 5
+    survey = make_survey(frames, print)
+    result = split_survey(survey, find_places(survey), np.random.default_rng(0))
     assert all(not set(fold.fit) & set(fold.held) for fold in result.folds)
     return result
 
@@ -38,14 +39,24 @@ def nearest_rows_apart(folds):
 
 def test_spots_stay_whole():
     result = split(SCATTER[ROWS // 30], ROWS)
-    assert result.description == "whole spots"
+    assert result.description == "whole places"
     assert stays_whole(ROWS // 30, result.folds)
 
 
-def test_with_a_few_spots_each_stays_in_the_survey():
+def test_even_a_few_spots_stay_whole():
     result = split(SCATTER[ROWS % 4], ROWS)
-    assert all(len(set(fold.fit % 4)) == 4 for fold in result.folds)
-    assert nearest_rows_apart(result.folds) > 5
+    assert len(result.folds) == 4
+    assert stays_whole(ROWS % 4, result.folds)
+
+
+def test_a_wandering_gps_is_one_place_and_a_busy_road_is_many():
+    rng = np.random.default_rng(0)
+    road = np.column_stack([rng.uniform(0, 600, 3000), rng.normal(0, 3, 3000)])
+    points = np.concatenate([rng.normal(200, 3, (2000, 2)), road, rng.uniform(0, 600, (300, 2))])
+    frames = [Frame((Reading("a", -90),), truth=Truth(x=x, y=y)) for x, y in points.tolist()]
+    crowds = find_places(make_survey(frames, print)).crowds
+    assert np.mean(crowds[:2000] > 1900) > 0.98
+    assert np.mean(crowds[2000:] == 1) > 0.98
 
 
 def test_tracks_stay_whole_and_in_time_order():
@@ -79,7 +90,7 @@ def test_a_conformal_radius_holds_on_new_errors_of_every_size(coverage):
     rng = np.random.default_rng(4)
     spreads = rng.uniform(1, 50, 8000)
     errors = rng.rayleigh(2 * spreads + 5)
-    radius = conformal_radius(errors[:4000], spreads[:4000], coverage, scale=10)
+    radius = conformal_radius(errors[:4000], spreads[:4000], np.ones(4000), coverage, scale=10)
     held = (errors <= radius.factor * spreads + radius.pad)[4000:]
     for part in (spreads[4000:] < 15, spreads[4000:] > 35):
         assert held[part].mean() == pytest.approx(coverage, abs=0.04)

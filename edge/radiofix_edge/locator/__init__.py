@@ -214,7 +214,8 @@ def _inferred_offset(step: _Step, shift: float, variance: float) -> float:
     if power:
         power.lower(step.lowered)
         step.evidence += power.surprise(step.frame, shift, variance)
-    if outside.chance(step.evidence) < _LIKELY:
+    # A move explains a change of level, so the power is taken to be what it was.
+    if outside.chance(step.evidence) < _LIKELY and not (power and step.was_moved):
         if power:
             power.add(shift, variance)
         else:

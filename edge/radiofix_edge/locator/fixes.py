@@ -9,6 +9,7 @@ from radiofix_edge.locator.tracking import Estimate
 from radiofix_edge.model import Model
 from radiofix_edge.model.expectations import compare
 from radiofix_edge.model.features import Array, Features, Links
+from radiofix_edge.model.neighbours import Neighbours
 from radiofix_edge.model.posterior import decode_points, decode_scores
 
 _SMALLEST_RADIUS = 0.01  # metres
@@ -30,13 +31,14 @@ class Fixer:
     def __init__(self, model: Model, features: Features) -> None:
         self._model, self._features = model, features
         self._anchors = np.ascontiguousarray(model.tables.anchors.T)
+        self._neighbours = model.tables.neighbours and Neighbours(features, model.tables.neighbours)
 
     def __call__(self, links: Links, offsets: Sequence[float], windows: Links | None = None) -> list[Fix]:
         """`offsets` has the dB to take off each frame. `windows` has each frame's window in turn."""
         manifest = self._model.manifest
         if any(offsets):
             quieter = -np.array(offsets)
-            links = links.louder(quieter)
+            links = links.louder(quieter)._replace(raised=quieter.astype(np.float32))
             windows = windows and windows.louder(quieter.repeat(windows.frames // links.frames))
         rows = self._features(windows or links)
         outputs = self._model.network(rows.reshape(links.frames, -1, rows.shape[1]) if windows else rows)
@@ -53,6 +55,8 @@ class Fixer:
         radius68 = np.maximum(spread68 * near.factor + near.pad, _SMALLEST_RADIUS)
         radius95 = np.maximum(spread95 * far.factor + far.pad, radius68)
         points = posterior.points + np.array([*manifest.centre, 0])
+        if self._neighbours and manifest.neighbours_share:
+            points += manifest.neighbours_share * self._neighbours.ways(links, posterior.points, spread95)
         estimates = map(Estimate, *points.T.tolist(), radius68.tolist(), radius95.tolist())
         columns = posterior.floors, counts, fit.strangeness, fit.shift
         samples = [posterior.samples] * links.frames

@@ -22,7 +22,7 @@ _SHIFTED = 8.0, 13.0  # dB by which its levels as a whole differ from the survey
 _FARTHER68, _FARTHER95 = 1.0, 4.0
 NEGLIGIBLE = _WIDENS95[0]
 _PRIOR_ODDS = math.log(PRIOR / (1 - PRIOR))
-MOVED = 0.6  # nats for a device that stood and has been moved, as that is when devices leave
+MOVED = 1.2  # nats for a device that stood and has been moved, as that is when devices leave
 _KEPT = 0.5  # the share of earlier evidence that counts; one device's frames share much of their error
 _MOST_AGAINST, _MOST_FOR = -0.5, 5.0  # nats of it, so that a long stay hides no change
 

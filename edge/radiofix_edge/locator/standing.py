@@ -15,7 +15,7 @@ _FADING_LINKS = 8  # that this guess counts for
 _SHADOWING = 8.0  # dB by which a link changes in a move
 _DEEP_FADE = 0.03  # the chance that a standing link changes as much
 _COME_OR_GONE = 0.7  # nats against standing, of a link that was always heard and is not, or the reverse
-_HABIT, _MOST_HABIT = 0.7, 3.0  # nats that each frame adds to a habit of standing or moving, and the most
+_HABIT, _MOST_HABIT = 0.7, 2.0  # nats that each frame adds to a habit of standing or moving, and the most
 _POWER_STEP = 1.0  # nats against ADR having changed the power
 _LEAST_STEP, _LARGEST_STEP = 3.0, 10.0  # dB; a smaller one is lost in the fading
 _SURE_OF_STEP = 3  # links that must fall alike, or a move could pass for a step of power
@@ -144,7 +144,7 @@ class Standing:
     def _takes_power_step(self, frame: Frame, links: dict[str, _Link], nats_needed: float) -> bool:
         """Starts new means if all levels have changed alike, by no more than ADR explains."""
         changes = [each.rssi - links[each.receiver].rssi for each in frame.readings if each.receiver in links]
-        if len(changes) < 2 or not _LEAST_STEP <= abs(shift := sum(changes) / len(changes)) <= _LARGEST_STEP:
+        if not changes or not _LEAST_STEP <= abs(shift := sum(changes) / len(changes)) <= _LARGEST_STEP:
             return False
         if shift < 0 and not has_margin(frame):
             return False

@@ -17,14 +17,16 @@ from radiofix_edge.atomic import atomic_write
 from radiofix_edge.errors import ModelError, refuse_newer
 from radiofix_edge.model.area import AreaTables
 from radiofix_edge.model.manifest import FORMAT_VERSION, Manifest
+from radiofix_edge.model.neighbours import NeighbourTables
 from radiofix_edge.model.runtime import Network
 
-MAX_MODEL_BYTES = 256 << 20  # twenty times the largest model that `train` writes
+MAX_MODEL_BYTES = 256 << 20  # fifteen times the largest model that `train` writes
 _TFLITE_MARK = b"TFL3"  # at byte 4 of every flatbuffer
 _MANIFEST = "radiofix.json"
 _ANCHORS = "anchors.f32"
 _EXPECTATIONS = "expectations.u8"
 _AREA_PLACES, _AREA = "area.f32", "area.u8"
+_NEIGHBOUR_PLACES, _NEIGHBOURS = "neighbours.f32", "neighbours.u8"
 _CHECKSUM_CHARACTERS = 64  # SHA-256 in hex of all earlier bytes, as the zip's comment
 _ID_CHARACTERS = 8
 _LEAST_SPAN = 1e-3  # dB
@@ -38,6 +40,7 @@ class Tables(NamedTuple):
     anchors: NDArray[np.float32]  # a row of x, y, z and floor index each; neighbours in space stand together
     expectations: NDArray[np.uint8]  # (anchors, receivers, 2), from `encode_expectations`
     area: AreaTables | None = None
+    neighbours: NeighbourTables | None = None
 
 
 class Model:
@@ -84,6 +87,11 @@ def pack_model(flatbuffer: bytes, manifest: Manifest, tables: Tables) -> bytes:
             _AREA_PLACES: tables.area.places.astype("<f4").tobytes(),
             _AREA: tables.area.expected.tobytes(),
         }
+    if tables.neighbours:
+        members |= {
+            _NEIGHBOUR_PLACES: tables.neighbours.places.astype("<f4").tobytes(),
+            _NEIGHBOURS: tables.neighbours.strengths.tobytes(),
+        }
     with zipfile.ZipFile(file, "a") as archive:
         for name, content in members.items():
             archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)  # dated 1980: repeatable
@@ -123,11 +131,16 @@ def _unpack(data: bytes, origin: str) -> tuple[Manifest, Tables]:
                 )
                 if manifest.area.surveyed >= len(places):
                     raise ValueError("the area has no place beyond the survey")
+            neighbours = None
+            if _NEIGHBOURS in archive.namelist():
+                points = np.frombuffer(archive.read(_NEIGHBOUR_PLACES), "<f4").reshape(-1, 3)
+                strengths = np.frombuffer(archive.read(_NEIGHBOURS), np.uint8).reshape(shape[1], len(points))
+                neighbours = NeighbourTables(points, strengths)
             top_floor = max(each[:, 3].max(initial=0) for each in (anchors, area.places if area else anchors))
             if manifest.site.floors and top_floor >= len(manifest.site.floors):
                 raise ValueError("a place is on a floor that is not listed")
             if any(scale.high - scale.low < _LEAST_SPAN for scale in manifest.inputs.scales):
                 raise ValueError("a scale spans no levels")
-            return manifest, Tables(anchors, expectations, area)
+            return manifest, Tables(anchors, expectations, area, neighbours)
     except (zipfile.BadZipFile, zlib.error, KeyError, ValueError) as error:
         raise ModelError(f"{origin}: damaged manifest ({error}); train the model again") from error

@@ -63,11 +63,7 @@ def strongest_links(links: Links, uses_snr: bool) -> Heard:
     frame, receiver, level = links.frame, links.receiver, links.rssi
     if uses_snr:
         level = np.where(np.isnan(links.snr), level, level - signal_excess(links.snr))
-    counts = links.counts()
-    if counts.max(initial=0) <= MAX_LINKS:
-        return Heard(frame, receiver, level)
-    order = np.lexsort((receiver, -level, frame))
-    order = order[np.arange(len(frame)) - (counts.cumsum() - counts)[frame] < MAX_LINKS]
+    order = links.strongest(level, MAX_LINKS)
     return Heard(frame[order], receiver[order], level[order])
 
 

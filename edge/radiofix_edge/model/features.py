@@ -18,8 +18,10 @@ Indices = NDArray[np.intp]
 TOP_LEVEL = 1.1  # live levels may pass the survey's strongest by a tenth of its range
 _RELATIVE_FALL = 15.0  # dB under the strongest link at which the relative input is 1/e
 _SHAPE_PAD = 0.15  # so that the weakest link still counts in a frame's shape
+_STRENGTH_PAD = 0.02
 _BELOW_NOISE = 20.0  # dB; LoRa is received this far under the noise
 _LOWEST_SNR, _SNR_SPAN = -30.0, 50.0  # dB; the input 0 is left to mean absent
+FLOORS = -20.0, -7.5, -1.5, 6.5  # dB of SNR that a link needed: SF12, SF7, and SF7 at lower powers
 _SPREADING_FACTORS = 4.0, 8.0  # the factor for an input of 0, and the span up to 1
 
 
@@ -32,9 +34,18 @@ class Links(NamedTuple):
     rssi: Array
     snr: Array  # NaN where absent
     spreading_factor: Array  # one per frame; NaN where absent
+    raised: Array | float = 0.0  # dB, for each frame, by which it was sent quieter than its levels now say
 
     def counts(self) -> Indices:
         return np.bincount(self.frame, minlength=self.frames)
+
+    def strongest(self, levels: Array, most: int) -> Indices | slice:
+        """Which links are among the `most` strongest of their frame. They stay in frame order."""
+        counts = self.counts()
+        if counts.max(initial=0) <= most:
+            return slice(None)
+        order = np.lexsort((self.receiver, -levels, self.frame))
+        return np.asarray(order[np.arange(len(order)) - (counts.cumsum() - counts)[self.frame] < most])
 
     def louder(self, decibels: NDArray[np.floating]) -> "Links":
         """With each frame sent at that much more power. Under the noise, SNR changes in place of RSSI."""
@@ -57,10 +68,17 @@ class Features:
         own_scales = [scales[receiver.network] for receiver in inputs.receivers]
         self.low = np.array([scale.low for scale in own_scales], np.float32)
         self.span = np.array([scale.high - scale.low for scale in own_scales], np.float32)
+        self.power_span = self.span + np.float32(_BELOW_NOISE)
         self.blocks: dict[str, slice] = {}
         self.width = 0
         for name in inputs.channels:
-            size = {"receiver": len(self.low), "knot": len(self.low) * inputs.knots, "frame": 1}
+            count = len(self.low)
+            size = {
+                "receiver": count,
+                "knot": count * inputs.knots,
+                "silence": count * len(FLOORS),
+                "frame": 1,
+            }
             self.blocks[name] = slice(self.width, self.width + size[CHANNELS[name].per])
             self.width = self.blocks[name].stop
 
@@ -100,7 +118,11 @@ class Features:
     def power(self, links: Links) -> Array:
         """Each link's effective signal power, on a scale that reaches under the noise. NaN without SNR."""
         above_low = links.rssi - signal_excess(links.snr) - self.low[links.receiver]
-        return _within((above_low + _BELOW_NOISE) / (self.span[links.receiver] + _BELOW_NOISE), TOP_LEVEL)
+        return _within((above_low + _BELOW_NOISE) / self.power_span[links.receiver], TOP_LEVEL)
+
+    def power_in_decibels(self, powers: Array) -> Array:
+        """dBm, from a row of `power`'s values for each receiver."""
+        return np.asarray(powers * self.power_span[:, None] + self.low[:, None] - _BELOW_NOISE, np.float32)
 
     def bare_level(self, links: Links) -> Array:
         """The level of each link without SNR. NaN for the others."""
@@ -114,14 +136,17 @@ class Features:
             yield np.arange(links.frames), np.zeros(links.frames, np.intp), values
         elif per == "receiver":
             yield links.frame, links.receiver, values
-        else:  # a value is shared between the knots either side of it
+        elif per == "silence":
+            is_silent = np.isfinite(values)[:, None].repeat(len(self.low), axis=1)
+            is_silent[links.frame, links.receiver] = False
+            frames, receivers = is_silent.nonzero()
+            yield from _shared(
+                frames, receivers, np.interp(values, FLOORS, range(len(FLOORS)))[frames], len(FLOORS)
+            )
+        else:
             knots, given = self.inputs.knots, ~np.isnan(values)
             place = values[given] * np.float32((knots - 1) / TOP_LEVEL)
-            lower = np.minimum(place.astype(np.intp), knots - 2)
-            upper_share = (place - lower).astype(np.float32)
-            frames, columns = links.frame[given], links.receiver[given] * knots + lower
-            yield frames, columns, 1 - upper_share
-            yield frames, columns + 1, upper_share
+            yield from _shared(links.frame[given], links.receiver[given], place, knots)
 
     def __call__(self, links: Links) -> Array:
         """A row per frame."""
@@ -130,6 +155,16 @@ class Features:
             for frames, columns, values in self.entries(links, channel):
                 rows[frames, columns + block.start] = values
         return rows
+
+
+def _shared(
+    frames: Indices, receivers: Indices, place: NDArray[np.floating], knots: int
+) -> Iterator[tuple[Indices, Indices, Array]]:
+    """Each value, given in knots, is shared between the two either side of it."""
+    lower = np.minimum(place.astype(np.intp), knots - 2)
+    upper_share, columns = (place - lower).astype(np.float32), receivers * knots + lower
+    yield frames, columns, 1 - upper_share
+    yield frames, columns + 1, upper_share
 
 
 def _floats(values: list[float]) -> Array:
@@ -156,7 +191,9 @@ def _unit_length(values: Array, links: Links) -> Array:
 
 
 class Channel(NamedTuple):
-    per: str  # it has an input for each "receiver", for each receiver and "knot", or one for the "frame"
+    # It has an input for each "receiver", for each receiver and "knot", for each receiver's "silence" at each
+    # of FLOORS, or one for the "frame".
+    per: str
     compute: Callable[[Features, Links], Array]
 
 
@@ -168,14 +205,21 @@ CHANNELS = {
         "frame",
         lambda _, links: np.fmax(links.spreading_factor - _SPREADING_FACTORS[0], 0) / _SPREADING_FACTORS[1],
     ),
-    # The next two do not change, or hardly, with the sender's power.
+    # The next three do not change, or hardly, with the sender's power.
     "relative": Channel(
         "receiver", lambda _, links: _unit_length(np.exp(links.rssi / _RELATIVE_FALL), links)
     ),
     "shape": Channel(
         "receiver", lambda features, links: _unit_length(features.level(links) + _SHAPE_PAD, links)
     ),
+    "strength": Channel(
+        "receiver", lambda features, links: _unit_length((features.level(links) + _STRENGTH_PAD) ** 2, links)
+    ),
     "level_bins": Channel("knot", Features.level),
     "power_bins": Channel("knot", Features.power),
     "bare_bins": Channel("knot", Features.bare_level),
+    "silence": Channel(
+        "silence",
+        lambda _, links: np.asarray(demodulation_floor(links.spreading_factor) + links.raised, np.float32),
+    ),
 }

@@ -7,7 +7,7 @@ import msgspec
 from radiofix_edge.frame import Truth
 from radiofix_edge.site import Site
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 # Far beyond any fitted value, and near enough that no square overflows.
 Number = Annotated[float, msgspec.Meta(ge=-1e9, le=1e9)]
@@ -95,9 +95,12 @@ class Errors(msgspec.Struct, frozen=True):
 
 class Validation(msgspec.Struct, frozen=True):
     split: str  # how the frames were held out, in words
-    errors: Errors  # without tracking
+    errors: Errors  # without tracking; each place counts once
     float_mean: float  # the mean error before quantisation
     tracked_mean: float | None = None  # where the held-out frames had moving tracks
+    places: int | None = None  # that `errors` rests on
+    centre_mean: float | None = None  # of always answering the survey's centre
+    frame_mean: float | None = None  # where each frame counts, also those of a place that was surveyed
 
 
 class Manifest(msgspec.Struct, frozen=True, kw_only=True):
@@ -107,6 +110,7 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     centre: tuple[Number, Number]  # anchors and outputs count from this x and y, to keep float32 exact
     output: Literal["scores", "point"] = "scores"  # a log-probability per anchor, or x, y, z and floor index
     softness: Positive = 1.0  # metres; nearer places are averaged, farther ones outvoted
+    neighbours_share: Annotated[float, msgspec.Meta(ge=0, le=1)] = 0.0  # of the way to their opinion
     radius68: Radius = Radius()
     radius95: Radius = Radius()
     motion: Motion | None = None

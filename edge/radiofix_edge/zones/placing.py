@@ -103,8 +103,7 @@ def _floor(shape: Shape, site: Site) -> int | None:
         return None
     if not site.floors:
         raise InputError("it has a floor and the survey had none; remove the floor")
-    floors = [str(floor).casefold() for floor in site.floors]
-    if shape.floor.casefold() not in floors:
+    if (number := site.floor_number(shape.floor)) is None:
         known = ", ".join(map(repr, site.floors))
         raise InputError(f"the floor {reprlib.repr(shape.floor)} was not surveyed; use one of {known}")
-    return floors.index(shape.floor.casefold())
+    return number

@@ -27,7 +27,7 @@ def take_frames(links: Links, rows: Indices) -> Links:
 
 def keep_links(links: Links, kept: NDArray[np.bool_]) -> Links:
     readings = links.frame[kept], links.receiver[kept], links.rssi[kept], links.snr[kept]
-    return Links(links.frames, *readings, links.spreading_factor)
+    return Links(links.frames, *readings, links.spreading_factor, links.raised)
 
 
 def sparse_rows(

@@ -1,23 +1,23 @@
 """Frames that carry their true position, placed in one site's metres."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self
 
-import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
 from radiofix_edge.errors import InputError, SettingsError
 from radiofix_edge.frame import Frame, Truth
 from radiofix_edge.model.features import Indices
+from radiofix_edge.names import floor_key
 from radiofix_edge.site import Floats, Site
 
 Note = Callable[[str], None]
 
 MIN_FRAMES = 20  # fewer cannot be split into a part to fit and a part that calibrates a 95% radius
 MAX_FRAMES = 2_000_000
-MAX_EXTENT = 1_000_000  # metres; a flat map of the site is no good beyond this
 
 
 @dataclass(frozen=True)
@@ -62,45 +62,71 @@ def make_survey(
 ) -> Survey:
     """`origin` and `bearing` put a site that was surveyed in metres on the globe.
 
-    `unplaced` frames were left out already.
+    `unplaced` frames were left out already. A point's height is NaN where its frame has none.
     """
+    check_origin(origin)
     usable: list[Frame] = []
-    truths: list[Truth] = []
-    silent = 0
+    left_out = Counter({"with no position": unplaced})
     for frame in frames:
-        if frame.truth is None or not is_placed(frame):
-            unplaced += 1
+        if not is_placed(frame):
+            left_out["with no position"] += 1
         elif not frame.readings:
-            silent += 1
+            left_out["with no reading"] += 1
         elif len(usable) == MAX_FRAMES:
             raise InputError(f"the survey has over {MAX_FRAMES:,} frames; thin it out")
         else:
             usable.append(frame)
-            truths.append(frame.truth)
-    left_out = ", ".join(
-        f"{count:,} {why}"
-        for count, why in ((unplaced, "with no position"), (silent, "with no reading"))
-        if count
-    )
-    if len(usable) < MIN_FRAMES:
+    for why, is_usable in _conventions(usable, origin):
+        kept = [frame for frame in usable if frame.truth and is_usable(frame.truth)]
+        left_out[why], usable = len(usable) - len(kept), kept
+    reasons = ", ".join(f"{count:,} {why}" for why, count in left_out.items() if count)
+    check_size(len(usable), reasons)
+    if reasons:
+        note(f"Frames left out: {reasons}.")
+    truths = [frame.truth for frame in usable if frame.truth]
+    site = site_of(truths, origin, bearing)
+    points = true_points(site, truths)
+    floors = np.array([site.floor_number(truth.floor) or 0 for truth in truths], np.intp)
+    return Survey(site, usable, points, floors)
+
+
+def check_size(frames: int, reasons: str) -> None:
+    """`reasons` says which were left out."""
+    if frames < MIN_FRAMES:
         raise InputError(
-            f"the survey has {len(usable)} usable frames{f' ({left_out})' if left_out else ''} and needs "
+            f"the survey has {frames} usable frames{f' ({reasons})' if reasons else ''} and needs "
             f"{MIN_FRAMES}, each with a reading and either latitude and longitude or x and y. "
             "With fewer, it needs the places of three receivers: give --receiver-positions"
         )
-    if left_out:
-        note(f"Frames left out: {left_out}.")
-    site = site_of(truths, origin, bearing)
-    survey = Survey(site, usable, true_points(site, truths), _floor_numbers(site, truths))
-    if survey.extent > MAX_EXTENT:
-        stray = truths[int(np.linalg.norm(survey.points - np.median(survey.points, axis=0), axis=1).argmax())]
-        raise InputError(
-            f"the survey spans {survey.extent / 1000:,.0f} km and may span {MAX_EXTENT // 1000:,}; "
-            f"remove stray positions such as {msgspec.json.encode(stray).decode()}"
-        )
-    if survey.extent == 0 and len(site.floors) < 2:
-        raise InputError("every frame of the survey has the same position; survey at least two places")
-    return survey
+
+
+def _conventions(
+    frames: Sequence[Frame], origin: tuple[float, float] | None
+) -> Iterator[tuple[str, Callable[[Truth], bool]]]:
+    """What most frames keep to, and how to name the others."""
+    truths = [frame.truth for frame in frames if frame.truth]
+    if origin is None and sum(map(_in_metres, truths)) >= sum(map(_in_degrees, truths)):
+        yield "in degrees, where most are in x and y (--origin and --bearing would join them)", _in_metres
+    elif origin is None:
+        yield "in x and y, where most are in degrees (--origin and --bearing would join them)", _in_degrees
+    missing = sum(truth.floor is None for truth in truths)
+    if missing and len(_floors(truths)) > 1:
+        if 2 * missing > len(truths):
+            raise InputError(
+                f"{missing:,} of {len(truths):,} frames have no floor; give every frame one, or none"
+            )
+        yield "with no floor", lambda truth: truth.floor is not None
+
+
+def _floors(truths: Sequence[Truth]) -> tuple[int | str, ...]:
+    """Of two spellings of one floor, the number is kept."""
+    given = sorted(
+        {truth.floor for truth in truths if truth.floor is not None}, key=lambda f: (isinstance(f, str), f)
+    )
+    spellings: dict[str, int | str] = {}
+    for floor in given:
+        spellings.setdefault(floor_key(floor), floor)
+    return tuple(spellings.values())
 
 
 def true_points(site: Site, truths: Sequence[Truth | None]) -> Floats:
@@ -135,18 +161,10 @@ def check_origin(origin: tuple[float, float] | None) -> None:
 
 def site_of(truths: Sequence[Truth], origin: tuple[float, float] | None, bearing: float) -> Site:
     check_origin(origin)
-    floors = {truth.floor for truth in truths}
-    if None in floors and len(floors) > 1:
-        missing = sum(truth.floor is None for truth in truths)
-        raise InputError(
-            f"{missing:,} of {len(truths):,} frames have no floor; give every frame one, or none"
-        )
-    named = tuple(
-        sorted((floor for floor in floors if floor is not None), key=lambda f: (isinstance(f, str), f))
-    )
+    named = _floors(truths)
     planar = sum(map(_in_metres, truths))
     if planar == len(truths) or (planar and origin is not None):
-        has_height = all(truth.z is not None for truth in truths)
+        has_height = 2 * sum(truth.z is not None for truth in truths) >= len(truths)
         return Site(planar=True, origin=origin, bearing=bearing, has_height=has_height, floors=named)
     if not all(map(_in_degrees, truths)):
         raise InputError("the survey mixes degrees with x and y; give --origin and --bearing to join them")
@@ -156,8 +174,3 @@ def site_of(truths: Sequence[Truth], origin: tuple[float, float] | None, bearing
     # Surveyed values, as the mean of longitudes either side of the date line is far from both.
     latitude, longitude = np.quantile(degrees, 0.5, axis=0, method="lower").tolist()
     return Site(planar=False, origin=(latitude, longitude), floors=named)
-
-
-def _floor_numbers(site: Site, truths: Sequence[Truth]) -> Indices:
-    numbers: dict[int | str | None, int] = {floor: number for number, floor in enumerate(site.floors)}
-    return np.array([numbers.get(truth.floor, 0) for truth in truths], np.intp)

@@ -16,6 +16,7 @@ from radiofix_training.data.receivers import checked_places, trusted_points, wit
 from radiofix_training.data.survey import Note, is_placed, site_of, true_points
 
 MIN_RECEIVERS = 3  # at different places
+_STRAY = 30  # times as far from the middle as receivers usually stand
 _MAX_TRAFFIC = 5000  # frames; the few numbers that are learnt need no more
 
 
@@ -73,6 +74,11 @@ def make_traffic(
     flat = [Truth(each.latitude, each.longitude, each.x, each.y) for each in [*places, *filter(None, truths)]]
     site, links = site_of(flat, origin, bearing), Features(inputs).links(frames)
     truth = true_points(site, truths)
+    stated = true_points(site, places)
+    reach = np.linalg.norm(stated - (middle := np.median(stated, axis=0)), axis=1)
+    if (is_stray := np.linalg.norm(truth - middle, axis=1) > _STRAY * np.quantile(reach, 0.75)).any():
+        note(f"True positions left out: {is_stray.sum():,} that are far from every receiver.")
+        truth[is_stray] = np.nan
     inputs = checked_places(site, inputs, links, truth, note)
     if (power := highest_power(frames)) is not None:
         links = links.louder(-stated_offsets(frames))

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from radiofix_edge.answer import Answer, NoFix, Position
 from radiofix_edge.frame import Frame, Truth
+from radiofix_edge.names import floor_key
 from radiofix_edge.site import Floats, Site, great_circle
 from radiofix_training.data.survey import true_points
 
@@ -57,8 +58,8 @@ class Scores:
 
 
 def true_floors(site: Site, frames: Sequence[Frame]) -> NDArray[np.int16]:
-    numbers: dict[object, int] = {floor: number for number, floor in enumerate(site.floors)}
-    return np.array([numbers.get(frame.truth and frame.truth.floor, -1) for frame in frames], np.int16)
+    numbers = (site.floor_number(frame.truth.floor if frame.truth else None) for frame in frames)
+    return np.array([-1 if number is None else number for number in numbers], np.int16)
 
 
 def score(site: Site, frames: Sequence[Frame], answers: Sequence[Answer]) -> Scores:
@@ -92,4 +93,4 @@ def score(site: Site, frames: Sequence[Frame], answers: Sequence[Answer]) -> Sco
 def _right_floor(frame: Frame, fix: Position | None) -> bool | None:
     if fix is None or fix.floor is None or frame.truth is None or frame.truth.floor is None:
         return None
-    return fix.floor == frame.truth.floor
+    return floor_key(fix.floor) == floor_key(frame.truth.floor)

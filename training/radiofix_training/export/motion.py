@@ -21,7 +21,7 @@ _INDOOR_SCALE, _INDOOR_EXTENT = 15.0, 200.0  # metres
 _LEAST_STEPS = 200  # between held-out fixes, for a fit
 _MAX_FIXES = 6000
 _FACTORS = (2.5, 1.6, 1.25)  # by which a setting is tried up and down, in each round
-_WORTH_A_CHANGE = 0.998  # of the mean error
+_WORTH_A_CHANGE = 0.998  # of the usual error
 _PERSISTENCES = (0.0, 0.2, 0.4, 0.6, 0.8, 1.0, 1.3, 1.7, 2.5, 4.0)
 
 
@@ -29,6 +29,7 @@ class Step(NamedTuple):
     time: float
     fix: Estimate
     truth: tuple[float, ...]
+    weight: float  # in the stated error
 
 
 Tracks = Sequence[Sequence[Step]]
@@ -49,6 +50,8 @@ def usual_motion(
         noise_share=0.45,
         noise_floor=0.45 * mean_error,
         gate=4.0,
+        persistence68=0.6,
+        persistence95=0.8,
     )
     return replace(motion, speed=speed or motion.speed)
 
@@ -58,11 +61,11 @@ def can_fit(dataset: Dataset, tracks: Tracks) -> bool:
 
 
 def fit_motion(motion: Motion, tracks: Tracks, keep_speed: bool) -> Motion:
-    """A search of one setting at a time, for the least mean error."""
+    """A search of one setting at a time, for the least usual error."""
     tracks = _some(tracks)
     gaps = [after.time - before.time for track in tracks for before, after in itertools.pairwise(track)]
     names = ["speed"] * (not keep_speed) + ["gate", "heading_time", "noise_share", "noise_floor"]
-    best = tracked_errors(motion, tracks)[0].mean()
+    best = _usual_error(motion, tracks)
     for factor in _FACTORS:
         for name, direction in itertools.product([*names, "lead"], (1, -1)):
             for _ in range(4):
@@ -71,11 +74,16 @@ def fit_motion(motion: Motion, tracks: Tracks, keep_speed: bool) -> Motion:
                 else:
                     value = getattr(motion, name) * factor**direction
                 changed = replace(motion, **{name: value})
-                error = tracked_errors(changed, tracks)[0].mean()
+                error = _usual_error(changed, tracks)
                 if error > best * _WORTH_A_CHANGE:
                     break
                 motion, best = changed, error
     return motion
+
+
+def _usual_error(motion: Motion, tracks: Tracks) -> float:
+    """By roots, or a track that was lost altogether would decide."""
+    return float(np.sqrt(tracked_errors(motion, tracks)[0]).mean() ** 2)
 
 
 def fit_persistence(motion: Motion, tracks: Tracks) -> Motion:
@@ -98,6 +106,11 @@ def tracked_errors(motion: Motion, tracks: Tracks) -> tuple[Floats, Floats, Floa
         estimates += [first.fix, *(track.update(motion, step.time, step.fix) for step in rest)]
     table, truth = np.array(estimates), np.array([step.truth for steps in tracks for step in steps])
     return np.linalg.norm(table[:, : truth.shape[1]] - truth, axis=1), table[:, 3], table[:, 4]
+
+
+def stated_error(motion: Motion, tracks: Tracks) -> float | None:
+    weights = [step.weight for track in tracks for step in track]
+    return float(np.average(tracked_errors(motion, tracks)[0], weights=weights)) if any(weights) else None
 
 
 def _some(tracks: Tracks) -> Tracks:

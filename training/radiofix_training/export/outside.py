@@ -60,7 +60,7 @@ def _radius(ratios: Floats, weights: Floats, held: float, scale: float) -> Radiu
 
 def _power_response(dataset: Dataset) -> tuple[float, float]:
     """Part of a fall in power is hidden, as the position moves to explain it and weak links go missing."""
-    fit, held = dataset.split.folds[0]
+    fit, held, _ = dataset.split.folds[0]
     mapped, links = map_area(dataset, fit), take_frames(dataset.links, held[:: len(held) // _FRAMES + 1])
     area_map, shifts = AreaMap(mapped.area, mapped.tables), []
     for power in (0.0, _LOWERED):
@@ -99,7 +99,7 @@ def _cuts(dataset: Dataset) -> Iterator[_Cut]:
         along = plan @ [np.cos(turn), np.sin(turn)]
         start, end = np.quantile(along, [0.01, 0.99])
         is_kept = along < end - _LEFT_OUT * (end - start)
-        fit, held = (rows[is_kept[rows]] for rows in folds[number % len(folds)])
+        fit, held = (rows[is_kept[rows]] for rows in folds[number % len(folds)][:2])
         if len(fit) < _LEAST_FRAMES or not len(held):
             continue
         beyond = np.flatnonzero(~is_kept)

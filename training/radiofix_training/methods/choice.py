@@ -13,10 +13,11 @@ from radiofix_training.data.inputs import choose_inputs
 from radiofix_training.data.receivers import with_places
 from radiofix_training.data.selection import only_informative, only_networks
 from radiofix_training.data.survey import Note, Survey
+from radiofix_training.methods.default.layout import USUAL_BYTES
 from radiofix_training.recipe import DEFAULT, Recipe
 
 if TYPE_CHECKING:
-    from radiofix_training.methods.loop import Method
+    from radiofix_training.methods.candidate import Method
 
 _ENOUGH_HELD = 600  # frames; a point's radii are one number each, so they need few
 
@@ -47,11 +48,11 @@ def dataset_for(
     return dataclasses.replace(dataset, split=dataset.split._replace(folds=folds[:needed]))
 
 
-def method_for(recipe: Recipe, speed: float | None) -> "Method":
-    """Call `load_tensorflow` first."""
+def method_for(recipe: Recipe, speed: float | None, room: float = USUAL_BYTES) -> "Method":
+    """Call `load_tensorflow` first. `room` is the bytes that the default method may fill."""
     from radiofix_training.methods.default.method import fit_default
     from radiofix_training.methods.published.method import fit_published
 
     if recipe.method == DEFAULT:
-        return fit_default
+        return functools.partial(fit_default, room=min(room, USUAL_BYTES))
     return functools.partial(fit_published, recipe.completed(), speed)

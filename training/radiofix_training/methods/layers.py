@@ -10,8 +10,10 @@ from radiofix_edge.model.features import Array
 _DEPTH = 60.0
 
 
-def dense(inputs: keras.KerasTensor, kernel: Array, bias: Array) -> keras.KerasTensor:
-    layer = keras.layers.Dense(len(bias), "relu", kernel_initializer="zeros")
+def dense(
+    inputs: keras.KerasTensor, kernel: Array, bias: Array, activation: str | None = "relu"
+) -> keras.KerasTensor:
+    layer = keras.layers.Dense(len(bias), activation, kernel_initializer="zeros")
     outputs = layer(inputs)
     layer.set_weights([kernel, bias])
     return outputs

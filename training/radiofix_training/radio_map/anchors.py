@@ -4,6 +4,7 @@ import warnings
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 from scipy.spatial import KDTree
 from sklearn.cluster import KMeans
 
@@ -11,10 +12,12 @@ from radiofix_edge.model.features import Array, Indices
 from radiofix_training.data.dataset import Dataset
 
 _CELL = 0.25  # scales
-_MAX_CELLS = 8000
-_NEIGHBOURS = 6
-_BETWEEN = (0.25, 0.5)  # shares of the way to a neighbour
-_GAP_WEIGHT = 0.3  # of a place between surveyed ones, beside one with a single frame
+_MAX_CELLS = 6000
+_CROWD = 12  # frames
+_NEIGHBOURS = 4  # towards which places are invented
+_INVENTED = 4  # places for each anchor
+_SPREAD = 0.5  # of the gap to the second neighbour, by which they stray at most
+_INVENTED_SHARE = 0.1  # of the anchors, even where the survey has a place for each
 
 
 class Cells(NamedTuple):
@@ -24,11 +27,30 @@ class Cells(NamedTuple):
     places: Array  # the mean of each cell's frames
     counts: Indices
 
+    @property
+    def weights(self) -> Array:
+        """Of each frame. A crowded cell counts as the root of its frames, since they share their errors."""
+        return np.asarray((self.counts**-0.5)[self.of_frame], np.float32)
 
-def pool(places: Array, scale: float) -> Cells:
+    @property
+    def pooling(self) -> sparse.csr_array:
+        """(cells, frames)"""
+        return sparse.csr_array((self.weights, (self.of_frame, np.arange(len(self.of_frame)))))
+
+
+def cells_of(dataset: Dataset, rows: Indices) -> Cells:
+    """Where devices were parked, each place has cells of its own."""
+    groups = dataset.groups
+    crowds = np.where(groups.crowds[rows] >= _CROWD, groups.of_frame[rows], -1)
+    is_few = len(np.unique(crowds)) < _MAX_CELLS // 8
+    return _pool(dataset.places[rows], dataset.scale, crowds if is_few else 0)
+
+
+def _pool(places: Array, scale: float, crowds: Indices | int = 0) -> Cells:
     side = _CELL * scale
     while True:
         grid = np.floor(places / np.array([side, side, side, 1])).astype(np.int64)
+        grid = np.column_stack([grid, np.broadcast_to(crowds, len(grid))])
         _, cell, counts = np.unique(grid, axis=0, return_inverse=True, return_counts=True)
         if len(counts) <= _MAX_CELLS:
             return Cells(cell.ravel(), _means(places, cell.ravel(), np.ones(len(places))), counts)
@@ -37,22 +59,30 @@ def pool(places: Array, scale: float) -> Cells:
 
 def choose_anchors(dataset: Dataset, cells: Cells, most: int) -> Array:
     """In spatial order. They are denser where the survey was, and fill the gaps between sparse spots."""
-    places, counts = cells.places, cells.counts.astype(float)
-    if 1 < len(places) < most or (dataset.split.kind == "spots" and len(places) > 1):
-        gaps = _gaps(dataset, places)
-        places, counts = (
-            np.concatenate([places, gaps]),
-            np.concatenate([counts, np.full(len(gaps), _GAP_WEIGHT)]),
-        )
-    _, places = cluster(dataset, places, counts, most)
+    room = most - round(most * _INVENTED_SHARE * (dataset.split.kind == "spots"))
+    _, places = cluster(dataset, cells.places, cells.counts, room)
+    if len(places) < room or room < most:
+        invented = _around(dataset, places, _INVENTED * most)
+        if len(invented):
+            invented = _pool(invented, dataset.scale).places
+            _, invented = cluster(dataset, invented, np.ones(len(invented)), most - len(places))
+            places = np.concatenate([places, invented])
     return np.asarray(places[KDTree(dataset.in_space(places), leafsize=1).indices], np.float32)
 
 
-def cluster(dataset: Dataset, places: Array, counts: np.ndarray, most: int) -> tuple[Indices, Array]:
+def cluster(
+    dataset: Dataset, places: Array, counts: np.ndarray, most: int, rough: bool = False
+) -> tuple[Indices, Array]:
     """Each place's group, and at most that many groups' means."""
     if len(places) <= most:
         return np.arange(len(places)), places
-    clusters = KMeans(most, n_init=1, max_iter=20, random_state=dataset.seed)
+    clusters = KMeans(
+        most,
+        init="random" if rough else "k-means++",
+        n_init=1,
+        max_iter=5 if rough else 20,
+        random_state=dataset.seed,
+    )
     with warnings.catch_warnings(action="ignore"):  # of empty clusters, which are dropped
         labels = clusters.fit_predict(
             dataset.floors_apart(places).astype(float), sample_weight=np.sqrt(counts)
@@ -63,16 +93,23 @@ def cluster(dataset: Dataset, places: Array, counts: np.ndarray, most: int) -> t
     return groups, means
 
 
-def _gaps(dataset: Dataset, places: Array) -> Array:
-    space = dataset.floors_apart(places)
+def _around(dataset: Dataset, places: Array, count: int) -> Array:
+    """At most that many places between those and a little beyond them, on the same floors."""
+    space, rng = dataset.floors_apart(places), np.random.default_rng(0)
     tree = KDTree(space)
-    distances, neighbours = (found[:, 1:] for found in tree.query(space, min(_NEIGHBOURS + 1, len(places))))
-    starts, ranks = np.nonzero(distances <= max(2.5 * np.median(distances[:, 0]), 2 * dataset.scale))
-    ends = neighbours[starts, ranks]
-    starts, ends = (rows[places[starts, 3] == places[ends, 3]] for rows in (starts, ends))
-    between = np.concatenate([places[starts] + share * (places[ends] - places[starts]) for share in _BETWEEN])
-    between = between[tree.query(dataset.floors_apart(between))[0] > _CELL * dataset.scale / 2]
-    return pool(between, dataset.scale).places if len(between) else between
+    distances, neighbours = tree.query(space, [*range(1, min(_NEIGHBOURS + 1, len(places)) + 1)])
+    distances = np.where(places[neighbours, 3] == places[:, 3:], distances, 0)
+    gaps = distances[:, :3].max(axis=1)
+    gaps = np.minimum(gaps, 3 * np.median(gaps))
+    starts = np.arange(count) % len(places)
+    ranks = rng.integers(neighbours.shape[1], size=count)
+    is_near = (distances[starts, ranks] > 0) & (distances[starts, ranks] < 3 * gaps[starts])
+    ends = np.where(is_near, neighbours[starts, ranks], starts)
+    found = places[starts] + rng.uniform(0, 0.5, (count, 1)) * (places[ends] - places[starts])
+    found[:, :2] += rng.normal(size=(count, 2)) * (_SPREAD * gaps[starts] * rng.random(count))[:, None]
+    return np.asarray(
+        found[tree.query(dataset.floors_apart(found))[0] > _CELL * dataset.scale / 2], np.float32
+    )
 
 
 def _means(places: Array, groups: Indices, weights: np.ndarray) -> Array:

@@ -116,6 +116,13 @@ def standing(site: SimulatedSite, model: Model, tags: int = 60) -> tuple[float, 
     return errors[1] / errors[0], jumps[1] / jumps[0], float(np.mean(held)), float(np.mean(shown))
 
 
+def later_pass(site: SimulatedSite, tags: int = 25) -> list[Frame]:
+    """Of tags that cross the whole site."""
+    paths = (wander(_size(site), CARRIED_HEIGHT, 60, max(_size(site)) / 10, site.rng) for _ in range(tags))
+    tracks = (Track(f"tag-{n}", path, _INTERVAL, (7, 9)[n % 2]) for n, path in enumerate(paths))
+    return [frame for track in tracks for frame in site.frames(track)]
+
+
 def _size(site: SimulatedSite) -> tuple[float, float]:
     assert site.scenario.size
     return site.scenario.size

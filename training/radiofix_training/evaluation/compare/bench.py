@@ -1,7 +1,7 @@
 """Trains and scores one contender after another on the same frames."""
 
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import msgspec
@@ -17,8 +17,8 @@ from radiofix_training.data.survey import Survey, true_points
 from radiofix_training.evaluation.baselines import Knn, centre_of, centroids
 from radiofix_training.evaluation.compare.results import CENTRE, CENTROID, Result
 from radiofix_training.evaluation.scores import Scores, score
+from radiofix_training.methods.candidate import Candidate
 from radiofix_training.methods.choice import dataset_for, method_for
-from radiofix_training.methods.loop import Candidate
 from radiofix_training.pipeline import before_quantisation, train_model
 from radiofix_training.progress import Progress
 from radiofix_training.recipe import DEFAULT, Recipe
@@ -62,12 +62,12 @@ class Bench:
 
     def train(self, recipe: Recipe, progress: Progress) -> Result:
         """The model that `radiofix train` would write."""
-        method, finals = method_for(recipe, self._speed), []
+        method, finals = method_for(recipe, self._speed), list[Candidate]()
 
-        def keeping_the_float(dataset: Dataset, progress: Progress) -> tuple[list[Candidate], Candidate]:
-            fold_models, final = method(dataset, progress)
-            finals.append(final)
-            return fold_models, final
+        def keeping_the_float(dataset: Dataset, progress: Progress) -> Iterator[Candidate]:
+            for candidate in method(dataset, progress):
+                finals[:] = [candidate]
+                yield candidate
 
         dataset, started = self.dataset(recipe), time.perf_counter()
         model = Model(train_model(dataset, keeping_the_float, self._speed, progress), recipe.method)

@@ -13,7 +13,7 @@ from radiofix_training.recipe import DEFAULT, MEMBERS, Recipe
 
 CENTRE = "centre"
 CENTROID = "weighted centroid"
-_SECONDS = {"network": (10, 60), DEFAULT: (60, 300)}  # on two cores, from a small survey to a large one
+_SECONDS = {"network": (10, 60), DEFAULT: (20, 120)}  # on two cores, from a small survey to a large one
 _QUICK_SHARE = 0.25
 
 

@@ -27,7 +27,7 @@ def renamed(frames: Iterable[Frame], aliases: Mapping[str, str]) -> Iterator[Fra
 def hold_out(survey: Survey, seed: int) -> tuple[Survey, list[Frame], str]:
     """The part to train on, the frames to score, and how those were chosen."""
     split = make_dataset(survey, choose_inputs(survey.frames, {}), seed, quick=True).split
-    fit, held = split.folds[0]
+    fit, held, _ = split.folds[0]
     if len(fit) < MIN_FRAMES:
         raise InputError(f"{len(survey)} frames are too few to hold some out; survey more, or give --test")
     return survey.take(fit), list(survey.take(held).frames), split.description

@@ -1,1 +1,1 @@
-"""The default estimator: a radio map and small networks, stacked into one posterior over anchors."""
+"""The default estimator: a radio map's kinds of evidence, stacked into one posterior over anchors."""

@@ -12,23 +12,26 @@ from radiofix_training.data.disturbance import disturb
 from radiofix_training.data.links import take_frames
 from radiofix_training.data.traffic import Traffic
 from radiofix_training.export.motion import usual_motion
+from radiofix_training.methods.candidate import Candidate
 from radiofix_training.methods.layers import dense, levelled
-from radiofix_training.methods.loop import Candidate
-from radiofix_training.methods.physical.self_calibration import SOFTNESS, self_calibrate
+from radiofix_training.methods.physical.self_calibration import ANCHORS, SOFTNESS, self_calibrate
 from radiofix_training.radio_map.smoothing import knot_levels
 
 METHOD = "physical"
 _BINNED_INPUTS, _KNOTS = 3000, (6, 24)
+_LEAST_ANCHORS, _ANCHOR_BYTES = 50, 32
 _EXAMPLES = 1500
 # Without truth nothing can size the circles, so these factors are those that held on public surveys.
 _RADIUS68, _RADIUS95 = 0.95, 1.1
 _PAD = 0.1  # spacings
 
 
-def physical_candidate(traffic: Traffic, speed: float | None, seed: int) -> Candidate:
-    calibration = self_calibrate(traffic.points, traffic.links, traffic.truth, seed)
+def physical_candidate(traffic: Traffic, speed: float | None, seed: int, room: float) -> Candidate:
+    """Its weights and tables take about `room` bytes at most."""
     receivers, rng = len(traffic.inputs.receivers), np.random.default_rng(seed)
-    knots = int(np.clip(_BINNED_INPUTS // receivers, *_KNOTS))
+    knots = int(np.clip(min(_BINNED_INPUTS, room / ANCHORS) // receivers, *_KNOTS))
+    count = int(np.clip(room / (receivers * (knots + 2) + _ANCHOR_BYTES), _LEAST_ANCHORS, ANCHORS))
+    calibration = self_calibrate(traffic.points, traffic.links, traffic.truth, seed, count)
     features = Features(replace(traffic.inputs, channels=("level_bins",), knots=knots))
     levels = features.low[:, None] + features.span[:, None] * knot_levels(features)
     kernel = calibration.evidence(levels.ravel(), np.arange(receivers).repeat(knots)).astype(np.float32)

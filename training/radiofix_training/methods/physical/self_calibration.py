@@ -28,7 +28,7 @@ from radiofix_training.radio_map.propagation import (
 
 # Distances are in spacings: the usual way from a receiver to its neighbours.
 SOFTNESS = 0.3
-_ANCHORS = 1400
+ANCHORS = 1400
 _ROUNDS = 4
 _CENTROID_FALL = 7.0  # dB in which a receiver's pull falls tenfold
 _START = 1.2  # how far from its centroid a frame is taken to be, at first
@@ -76,14 +76,16 @@ class Calibration(NamedTuple):
         return np.asarray(counts @ self.evidence(pairs[:, 0], pairs[:, 1].astype(int)) + self.bias)
 
 
-def self_calibrate(points: Floats, links: Links, truth: Floats, seed: int) -> Calibration:
+def self_calibrate(
+    points: Floats, links: Links, truth: Floats, seed: int, size: int = ANCHORS
+) -> Calibration:
     """`points` has each receiver's x and y, and `truth` each frame's. NaN is not known."""
     heard, rng = strongest_links(links, False), np.random.default_rng(seed)
     is_placed, is_known = ~np.isnan(points[:, 0]), ~np.isnan(truth[:, 0])
     centroids, spacing = _centroids(points, heard, links.frames)
     centroids[is_known] = truth[is_known]
     is_usable = ~np.isnan(centroids[:, 0])
-    anchors = _anchors(centroids[is_usable], spacing, rng)
+    anchors = _anchors(centroids[is_usable], spacing, size, rng)
     near = -cdist(np.nan_to_num(centroids), anchors, "sqeuclidean") / (2 * spacing**2) * is_usable[:, None]
     whereabouts = softmax(near / _START**2, axis=1)
     worth = np.where(is_known, _TRUTH_WORTH, is_usable * min(_TRAFFIC_WORTH / links.frames, 1))[:, None]
@@ -139,13 +141,11 @@ def _centroids(points: Floats, heard: Heard, frames: int) -> tuple[Floats, float
     return sums / np.where(totals > 0, totals, np.nan)[:, None], float(np.median(gaps))
 
 
-def _anchors(centroids: Floats, spacing: float, rng: np.random.Generator) -> Floats:
+def _anchors(centroids: Floats, spacing: float, count: int, rng: np.random.Generator) -> Floats:
     """Where the traffic seems to be, and some way round it: a centroid leans to the middle of the site."""
-    drawn = centroids[rng.integers(len(centroids), size=10 * _ANCHORS)]
+    drawn = centroids[rng.integers(len(centroids), size=10 * count)]
     drawn += rng.standard_t(4, drawn.shape) * _JITTER * spacing
-    anchors = (
-        KMeans(_ANCHORS, n_init=1, max_iter=5, init="random", random_state=0).fit(drawn).cluster_centers_
-    )
+    anchors = KMeans(count, n_init=1, max_iter=5, init="random", random_state=0).fit(drawn).cluster_centers_
     return np.asarray(anchors[KDTree(anchors, leafsize=1).indices])
 
 

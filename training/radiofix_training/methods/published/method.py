@@ -15,12 +15,13 @@ from radiofix_edge.model.manifest import Manifest
 from radiofix_training.data.dataset import Dataset
 from radiofix_training.data.links import take_frames
 from radiofix_training.data.splits import Fold
-from radiofix_training.methods.loop import ROUND, Candidate, fit_network
+from radiofix_training.methods.candidate import Candidate
+from radiofix_training.methods.published.loop import ROUND, fit_network
 from radiofix_training.methods.published.network import PointNetwork
 from radiofix_training.methods.published.stopping import Stopper
 from radiofix_training.methods.published.windows import Windows, choose_window
 from radiofix_training.progress import Progress, share_of
-from radiofix_training.radio_map.anchors import choose_anchors, pool
+from radiofix_training.radio_map.anchors import cells_of, choose_anchors
 from radiofix_training.radio_map.smoothing import MAP_CHANNELS, make_tables, smooth_survey
 from radiofix_training.recipe import Recipe
 
@@ -29,22 +30,16 @@ _BUNDLE = 20  # batches made at once, as a call from TensorFlow into Python take
 _ROUNDS, _QUICK_ROUNDS = 100, 8  # at most
 _JUDGED = 2000  # held-out frames
 _EXAMPLES = 2000
+_DIVERGED = 1.4  # times the error of always answering the centre
 _ANCHORS = 400  # they only serve to tell a strange frame, and a device's offset
 _OPTIMISERS = {"adam": keras.optimizers.Adam, "nadam": keras.optimizers.Nadam, "sgd": keras.optimizers.SGD}
 
 
 def fit_published(
     recipe: Recipe, speed: float | None, dataset: Dataset, progress: Progress
-) -> tuple[list[Candidate], Candidate]:
+) -> Iterator[Candidate]:
     """`recipe` is completed."""
-    *fold_models, final = candidates(
-        recipe, speed, dataset, share_of(progress, 1 / (len(dataset.split.folds) + 1))
-    )
-    return fold_models, final
-
-
-def candidates(recipe: Recipe, speed: float | None, dataset: Dataset, each: Progress) -> Iterator[Candidate]:
-    """A model for each fold, and then the network of the whole survey."""
+    each = share_of(progress, 1 / (len(dataset.split.folds) + 1))
     first, *others = dataset.split.folds
     fitter = _Fitter(recipe, speed, dataset)
     schedule = fitter.search(first, each)
@@ -103,6 +98,9 @@ class _Fitter:
 
         stopper = Stopper(lambda: float(np.linalg.norm(misses(), axis=2).mean()))
         self._fit(fold.fit, _QUICK_ROUNDS if dataset.quick else _ROUNDS, stopper, progress)
+        blind = dataset.in_space(dataset.places[fold.fit].mean(axis=0) - truth)
+        if np.linalg.norm(misses(), axis=2).mean() > _DIVERGED * np.linalg.norm(blind, axis=1).mean():
+            raise self._divergence()
         if network.count > 1:
             self._shares = fit_shares(misses())
         return stopper.schedule
@@ -144,9 +142,10 @@ class _Fitter:
 
     def _check_alive(self, rows: Indices) -> None:
         if not self._network.is_alive(self._examples(rows)):
-            raise SettingsError(
-                f"training diverged at --learning-rate {self._recipe.learning_rate:g}; lower it"
-            )
+            raise self._divergence()
+
+    def _divergence(self) -> SettingsError:
+        return SettingsError(f"training diverged at --learning-rate {self._recipe.learning_rate:g}; lower it")
 
     def _examples(self, rows: Indices) -> Array:
         return next(self._windows.batches(rows, _EXAMPLES, self._dataset.rng()))[0]
@@ -154,7 +153,7 @@ class _Fitter:
     def _tables(self, rows: Indices) -> Tables:
         dataset = self._dataset
         features = Features(replace(dataset.inputs, channels=MAP_CHANNELS))
-        cells = pool(dataset.places[rows], dataset.scale)
+        cells = cells_of(dataset, rows)
         anchors = choose_anchors(dataset, cells, _ANCHORS)
         layers = smooth_survey(dataset, features, take_frames(dataset.links, rows), cells, anchors)
         return make_tables(features, anchors, layers)

@@ -1,11 +1,9 @@
-"""Whether a small survey is better spent on the physical model, or on the default method."""
+"""The physical model's error, where some of the traffic has true positions."""
 
 import numpy as np
 from sklearn.model_selection import GroupKFold
-from sklearn.neighbors import KNeighborsRegressor
 
 from radiofix_edge.model.area import strongest_links
-from radiofix_edge.model.features import Features
 from radiofix_edge.model.manifest import Errors
 from radiofix_edge.model.posterior import decode_scores
 from radiofix_training.data.links import take_frames
@@ -13,14 +11,12 @@ from radiofix_training.data.traffic import Traffic
 from radiofix_training.distances import error_statistics
 from radiofix_training.methods.physical.self_calibration import SOFTNESS, self_calibrate
 
-LARGE_SURVEY = 500  # frames with truth, from which the default method is not questioned
 _FOLDS = 4
-_NEIGHBOURS = 3
 _BLOCKS = 12  # along the site; a block is held out whole, as nearby frames are nearly copies
 
 
-def held_out_errors(traffic: Traffic, seed: int) -> tuple[Errors, float] | None:
-    """The physical model's, and the mean of nearest neighbours. None where too few places have truth."""
+def held_out_errors(traffic: Traffic, seed: int) -> Errors | None:
+    """None where too few places have truth."""
     known = np.flatnonzero(~np.isnan(traffic.truth[:, 0]))
     truth = traffic.truth[known]
     if len(known) < _FOLDS or not (length := np.ptp(truth, axis=0).max()):
@@ -28,9 +24,8 @@ def held_out_errors(traffic: Traffic, seed: int) -> tuple[Errors, float] | None:
     blocks = np.unique((truth / length * _BLOCKS).round(), axis=0, return_inverse=True)[1].ravel()
     if blocks.max() < _FOLDS - 1:
         return None
-    levels = Features(traffic.inputs)(take_frames(traffic.links, known))
-    ours, theirs = np.zeros((2, len(known)))
-    for fit, held in GroupKFold(_FOLDS).split(known, groups=blocks):
+    errors = np.zeros(len(known))
+    for _, held in GroupKFold(_FOLDS).split(known, groups=blocks):
         hidden = traffic.truth.copy()
         hidden[known[held]] = np.nan
         calibration = self_calibrate(traffic.points, traffic.links, hidden, seed)
@@ -39,9 +34,6 @@ def held_out_errors(traffic: Traffic, seed: int) -> tuple[Errors, float] | None:
         posterior = decode_scores(
             calibration.scores(heard, len(held)).astype(np.float32), anchors, SOFTNESS * calibration.spacing
         )
-        ours[held] = np.linalg.norm(posterior.points[:, :2] - truth[held], axis=1)
-        neighbours = KNeighborsRegressor(min(_NEIGHBOURS, len(fit)), weights="distance").fit(
-            levels[fit], truth[fit]
-        )
-        theirs[held] = np.linalg.norm(neighbours.predict(levels[held]) - truth[held], axis=1)
-    return error_statistics(ours), float(theirs.mean())
+        errors[held] = np.linalg.norm(posterior.points[:, :2] - truth[held], axis=1)
+    _, spots, sizes = np.unique(truth, axis=0, return_inverse=True, return_counts=True)
+    return error_statistics(errors, 1 / sizes[spots.ravel()])
