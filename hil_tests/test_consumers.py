@@ -156,7 +156,7 @@ def test_two_spellings_of_a_name_are_one_device(rig):
     wait_for(lambda: len(heard("owntracks/radiofix/tag")) == 4 and heard(".*/zone"), "one friend's places")
     trackers = [each.body for each in heard("homeassistant/device_tracker/radiofix_tag/position/config")]
     assert [each["json_attributes_topic"] for each in trackers] == [
-        each.topic for each in heard("radiofix/.*/position")
+        each.topic for each in heard("radiofix/.*/current")
     ]
     assert [each.topic for each in heard(".*/zone")] == ["radiofix/devices/Tag/zone"]
 

@@ -61,7 +61,9 @@ def test_a_healthy_site_has_no_fault_and_its_service_is_not_disturbed(rig):
     found = listen(rig, steady, "--config", config, broker=broker)
 
     assert not faults(found)
-    subjects = "runtime,port,disk,database,model,broker,traffic,QoS,gateways,data rate,receivers"
+    subjects = (
+        "runtime,port,disk,database,model,broker,traffic,QoS,publish,queue,gateways,data rate,receivers"
+    )
     assert {subject for _, subject in found} == set(subjects.split(","))
     terminal.write(lines([frame(5)]))
     assert counters(observer.answers(6)) == list(range(6))

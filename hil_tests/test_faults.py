@@ -205,13 +205,14 @@ def test_a_restarted_broker_that_forgot_its_sessions_is_subscribed_to_again(rig)
     assert counters(observer.answers(1)) == [1]
 
 
-def test_a_healthy_service_writes_nothing_to_disk(rig):
+def test_a_healthy_service_writes_nothing_to_its_spool(rig):
     _, observer, service = online(rig)
     observer.status(publishing=True)
 
     def files():
         return {
-            path: (path.stat().st_mtime_ns, path.stat().st_size) for path in (rig.folder / "kept").iterdir()
+            path: (path.stat().st_mtime_ns, path.stat().st_size)
+            for path in (rig.folder / "kept").glob("spool*")
         }
 
     before, backlog = files(), 5000 if MOSQUITTO else 100
@@ -222,7 +223,7 @@ def test_a_healthy_service_writes_nothing_to_disk(rig):
     observer.send(conduit_copies(0), CONDUIT_TOPIC)
     observer.answers(backlog + 1)
 
-    assert files() == before
+    assert files() == before != {}
 
 
 def test_clock_steps_and_absurd_dates_cost_no_position(rig):
@@ -328,7 +329,8 @@ def test_a_huge_message_and_a_flood_cost_neither_memory_nor_log_space(rig):
     assert counters(observer.answers(3000)) == [*range(3000)]
     assert service.peak_memory - before < 30e6
     assert observer.final_status(service)["rejected"] == 501
-    assert len(service.log.splitlines()) < 20
+    assert service.log.count("gap in the counter") == 10  # each tag skips 49 at a time
+    assert len([line for line in service.log.splitlines() if "gap in the counter" not in line]) < 20
 
 
 def test_a_topic_that_is_no_longer_wanted_leaves_the_lasting_session(rig):

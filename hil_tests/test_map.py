@@ -117,7 +117,7 @@ def test_a_device_is_followed_into_a_zone_and_through_a_restart(rig, browser):
         expect(page.locator("#verdict")).to_have_text("Offline")
         service.start()
         observer.send(stay("lorry", "west"))
-        expect(page.locator("#devices bdi")).to_have_text(["lorry"])
+        expect(page.locator("#devices bdi")).to_have_text(["lorry", "van"])
         expect(page.locator("#trouble")).to_be_hidden()
 
 

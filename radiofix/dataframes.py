@@ -21,8 +21,9 @@ from radiofix_edge.outputs.writers import Layout
 
 _NAME = "DataFrame"
 _LINE = re.compile(r"^lines? (\d+)")
-_TYPES = {"device": "string", "counter": "Int64", "receivers": "int64", "model": "string", "reason": "string"}
-_UNTYPED = ("time", "floor", "zones", "events")
+_TYPES = dict.fromkeys(("device", "name", "model", "reason", "likeliest_zone"), "string")
+_TYPES |= {"counter": "Int64", "receivers": "int64"}
+_UNTYPED = ("time", "late", "floor", "zones", "events")
 
 
 def dataframe_frames(data: pandas.DataFrame, options: ReadOptions, note: Note) -> Iterator[Frame]:
@@ -57,6 +58,7 @@ def as_dataframe(
         {column: _TYPES.get(column, "float64") for column in layout.columns if column not in _UNTYPED}
     )
     table["time"] = pandas.to_datetime(table["time"], utc=True, format="ISO8601")
+    table["late"] = table["late"].notna()
     if "floor" in table:
         table["floor"] = table["floor"].convert_dtypes()
     if layout.zones:

@@ -104,7 +104,7 @@ def test_frames_made_in_python_follow_the_rules_of_files(model):
     assert radiofix.read(Frame(readings, "van", np.float64(1.8e9))) == [clean]
     as_dict = {"device": "van", "time": pd.Timestamp(1.8e9, unit="s"), "readings": readings}
     assert radiofix.read([as_dict]) == [clean]
-    [(answer, _)] = Locator(model).locate([Frame(readings, "van", 1.8e9)])
+    [(answer, *_)] = Locator(model).locate([Frame(readings, "van", 1.8e9)])
     assert [answer] == radiofix.locate(model, clean)
 
 

@@ -28,8 +28,8 @@ def printed(*arguments):
 
 def assert_as_before(answers):
     for answer, wanted in zip(answers, ANSWERS, strict=True):
-        # Processors may round int8 differently.
-        assert answer == {
+        # Later releases may add keys, and processors may round int8 differently.
+        assert {key: answer.get(key) for key in wanted} == {
             k: pytest.approx(v, abs=0.5) if isinstance(v, float) else v for k, v in wanted.items()
         }
 

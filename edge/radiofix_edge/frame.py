@@ -39,3 +39,4 @@ class Frame(msgspec.Struct, frozen=True, gc=False, omit_defaults=True):
     truth: Truth | None = None
     adr: bool | None = None  # the LoRaWAN bit by which a device lets the server lower its power
     power: float | None = None  # dBm, where the transmit power is stated
+    name: str | None = None  # what people call the device

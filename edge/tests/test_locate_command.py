@@ -56,6 +56,7 @@ def test_zones_add_to_each_line_and_change_nothing_else(locate, frames, tmp_path
             assert inside.get(line["device"], False) == (event["event"] == "leave")
             inside[line["device"]] = event["event"] == "enter"
             seen.add((event["event"], event["zone"]))
+        assert line.pop("likeliest_zone", "east") == "east"
         assert line.pop("zones", []) == ["east"] * inside.get(line["device"], False) or "reason" in line
     assert seen == {("enter", "east"), ("leave", "east")}
     assert zoned == records(locate(frames))
@@ -95,7 +96,7 @@ def test_a_site_in_metres():
     layout, file = Layout(Site(planar=True, floors=("+1",)), False), io.BytesIO()
     with WRITERS["csv"](file, layout) as write:
         write([fix])
-    assert file.getvalue().splitlines()[1] == b"a,,,-1.5,2,'+1,1,2,3,m,,"
+    assert file.getvalue().splitlines()[1] == b"a,,,-1.5,2,'+1,1,2,3,m,,,,,"
     assert feature(fix)["geometry"]["coordinates"] == [-1.5, 2]
     with pytest.raises(SettingsError, match="--origin"), WRITERS["gpx"](file, layout):
         pass

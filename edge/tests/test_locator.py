@@ -5,11 +5,12 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
+from radiofix_edge import timeline
 from radiofix_edge.answer import Position
 from radiofix_edge.files.options import ReadOptions
 from radiofix_edge.files.reader import read_frames
 from radiofix_edge.frame import Frame, Reading
-from radiofix_edge.locator import Locator, devices
+from radiofix_edge.locator import Locator
 from radiofix_edge.locator.messages import NO_KNOWN_RECEIVER, NO_READINGS, UNLIKE_THE_SURVEY
 from radiofix_edge.model import Model
 from radiofix_training.evaluation.scores import score
@@ -100,16 +101,16 @@ def test_a_replaced_gateway_is_reported_until_it_has_an_alias(model, frames):
 
 
 def test_the_longest_silent_device_is_forgotten_first(model, frames, monkeypatch):
-    monkeypatch.setattr(devices, "MAX_DEVICES", 2)
-    names = ["a", "b", "A", "c", "a", "b"]
+    monkeypatch.setattr(timeline, "MAX_DEVICES", 2)
+    names = ["a", "b", "A", "a", "c", "a", "b"]
     stream = [replace(frames[6 * row], device=name, time=float(row)) for row, name in enumerate(names)]
     tracked, alone = messages(model, stream), messages(model, stream, tracking=False)
-    assert [first == second for first, second in zip(tracked, alone, strict=True)] == [1, 1, 0, 1, 0, 1]
+    assert [first == second for first, second in zip(tracked, alone, strict=True)] == [1, 1, 0, 0, 1, 0, 1]
 
 
 def test_a_belief_is_centred_on_its_position_and_as_wide_as_its_radius(model, frames):
     rng, shares = np.random.default_rng(0), []
-    for position, belief in Locator(model).locate(frames, beliefs=True):
+    for position, belief, _ in Locator(model).locate(frames, beliefs=True):
         if isinstance(position, Position):
             places = belief.points + rng.normal(0, belief.blur, belief.points.shape)
             centre = model.manifest.site.to_metres(position.latitude, position.longitude)

@@ -123,7 +123,7 @@ def frame_of(message, topic=None, boxes=()):
 def test_every_server_gives_the_same_frame(name):
     (uplink,) = decode(FROM_SERVERS[name])
     adr = None if name.startswith(("v3", "tts")) else False
-    assert uplink.frame == Frame(HEARD, DEVICE, SECONDS, 9, 9, adr=adr)
+    assert uplink.frame == Frame(HEARD, DEVICE, SECONDS, 9, 9, adr=adr, name="tag" if "tts" in name else None)
     assert (uplink.packet.address, uplink.packet.frequency) == (ADDRESS, 868100000)
     assert uplink.packet.content == b"\1\2"
     assert uplink.complete == name.startswith(("v", "tts"))

@@ -50,13 +50,6 @@ def test_after_a_long_gap_the_new_fix_stands_alone():
     assert follow([0, 1, 86_400], [(0, 0), (0, 0), (9, 9)])[-1, :2] == pytest.approx([9, 9], abs=0.01)
 
 
-def test_a_late_frame_keeps_its_own_fix_and_leaves_the_track_alone():
-    points = [(0, 0), (1, 0), (2, 0)]
-    with_late = follow([10, 11, 5, 12], [*points[:2], (50, 50), points[2]])
-    assert tuple(with_late[1, :2]) == (50, 50)
-    assert tuple(with_late[2]) == tuple(follow([10, 11, 12], points)[1])
-
-
 def test_tracking_resumes_after_a_frame_from_the_far_future():
     estimates = follow([0, 4e9, 1, 1.5], [(0, 0), (0, 0), (0, 0), (2, 0)])
     assert 0 < estimates[-1, 0] < 1.5

@@ -2,10 +2,11 @@ import msgspec
 import numpy as np
 import pytest
 
+from radiofix_edge import timeline
 from radiofix_edge.answer import Answer, Belief, NoFix, Position
 from radiofix_edge.errors import InputError, SettingsError
 from radiofix_edge.frame import Frame
-from radiofix_edge.zones import watch as watch_module
+from radiofix_edge.timeline import Timeline
 from radiofix_edge.zones.events import event_id
 from radiofix_edge.zones.placing import Area
 from radiofix_edge.zones.rules import Rules
@@ -26,8 +27,18 @@ def zones(**spans):
     )
 
 
+class Watch(ZoneWatch):
+    """With the timeline that the service or the locator would keep."""
+
+    def __init__(self, zones, rules, stored=()):
+        super().__init__(zones, rules, stored)
+        self.timeline = Timeline()
+        for state in stored:
+            self.timeline.restore(state.device, state.name, state.time, state.counter)
+
+
 def new_watch(**rules):
-    return ZoneWatch(zones(), Rules(**rules))
+    return Watch(zones(), Rules(**rules))
 
 
 def answer(x, device):
@@ -37,8 +48,10 @@ def answer(x, device):
     return Answer(position, Belief(np.array([(x, 0.0)]), np.ones(1, np.float32), np.zeros(1, np.intp), 1.0))
 
 
-def see(watch, x, time, device="van", counter=None, **more):
-    return watch.observe([Frame((), device, time, counter)], [answer(x, device or "unknown")], **more)[0]
+def see(watch, x, time, device="van", counter=None, now=None, redelivered=False):
+    frame = Frame((), device, time, counter)
+    timing = watch.timeline.judge(frame, now, bool(redelivered))
+    return watch.observe([frame], [answer(x, device or "unknown")._replace(timing=timing)], now)[0]
 
 
 def walk(watch, xs, pace, start=0, **more):
@@ -57,7 +70,7 @@ class Store(dict):
         return len(changes)
 
     def restart(self, edited=None):
-        return ZoneWatch(edited or zones(), Rules(), [decode_state(data) for data in self.values() if data])
+        return Watch(edited or zones(), Rules(), [decode_state(data) for data in self.values() if data])
 
 
 @pytest.mark.parametrize("pace", PACES)
@@ -77,7 +90,7 @@ def test_spellings_share_a_state_and_silence_takes_the_latest():
 
 def test_the_event_is_the_position_with_the_zone():
     (event,) = see(new_watch(), IN, 0).events
-    extra = {"event": "enter", "zone": "yard", "probability": 1, "id": event.id}
+    extra = {"event": "enter", "zone": "yard", "likeliest_zone": "yard", "probability": 1, "id": event.id}
     assert msgspec.to_builtins(event) == msgspec.to_builtins(answer(IN, "van").message) | extra
 
 
@@ -110,14 +123,14 @@ def test_dwell_is_kept_even_after_a_long_gap():
 
 
 def test_a_leave_comes_before_an_enter():
-    watch = ZoneWatch(zones(a=(-100, 0), b=(0, 100)), Rules())
+    watch = Watch(zones(a=(-100, 0), b=(0, 100)), Rules())
     assert walk(watch, [IN, OUT, OUT], 60) == [(0, "enter"), (2, "leave"), (2, "enter")]
 
 
 def test_late_repeated_and_nameless_frames_are_no_evidence():
     watch = new_watch()
-    see(watch, IN, 1000, now=0)
-    verdicts = [see(watch, OUT, time, now=1) for time in [*range(0, 900, 30), 1060, 1060, 1060]]
+    see(watch, IN, 1000, now=1000)
+    verdicts = [see(watch, OUT, time, now=1060) for time in [*range(0, 900, 30), 1060, 1060, 1060]]
     verdicts += [see(watch, IN, None, "other", counter=1)]
     verdicts += [see(watch, OUT, None, "other", counter=2) for _ in range(3)]
     assert {verdict.inside for verdict in verdicts} == {("yard",)}
@@ -129,7 +142,7 @@ def test_a_frame_from_the_future_does_not_block_a_device(live):
     watch = new_watch()
     see(watch, IN, 4e9)
     events = [see(watch, OUT, time, now=time if live else None).events for time in range(0, 400, 30)]
-    assert [number for number, each in enumerate(events) if each] == [3 if live else 10]
+    assert [number for number, each in enumerate(events) if each] == [1]
 
 
 def test_silence_follows_the_pace_and_is_not_leaving():
@@ -143,7 +156,7 @@ def test_silence_follows_the_pace_and_is_not_leaving():
     assert (event.event, event.zones, event.last_heard) == ("silent", ("yard",), "1970-01-01T00:20:00.000Z")
     assert watch.silences(9000) == []
     verdict = see(watch, IN, 9001, now=9001)
-    assert (verdict.heard_again.event, verdict.events) == ("heard", ())
+    assert (verdict.presence[0].event, verdict.events) == ("heard", ())
 
 
 def test_time_spent_deaf_or_stopped_is_no_silence():
@@ -187,7 +200,7 @@ def test_a_settled_device_is_not_stored_again():
 
 
 def test_zones_edited_while_stopped():
-    watch, store = ZoneWatch(zones(gone=(0, 100), kept=(0, 100), moved=(0, 100)), Rules()), Store()
+    watch, store = Watch(zones(gone=(0, 100), kept=(0, 100), moved=(0, 100)), Rules()), Store()
     see(watch, IN, 0)
     store.save(watch)
     watch = store.restart(zones(added=(0, 100), moved=(200, 300), kept=(10, 90)))
@@ -197,9 +210,9 @@ def test_zones_edited_while_stopped():
 
 
 def test_the_longest_silent_device_is_forgotten(monkeypatch):
-    monkeypatch.setattr(watch_module, "MAX_DEVICES", 2)
+    monkeypatch.setattr(timeline, "MAX_DEVICES", 2)
     watch, store = new_watch(), Store()
-    for time, device in enumerate("abAc"):
+    for time, device in enumerate("abAAc"):
         see(watch, IN, time, device)
         store.save(watch)
     assert {key for key, data in store.items() if data} == {"a", "c"}
@@ -226,4 +239,61 @@ def test_a_trip_there_and_back_between_two_saves_is_not_repeated_after_a_restart
     store.save(watch)
     assert [event for _, event in walk(watch, trip, 600, 4)] == ["leave", "enter"]
     store.save(watch)
-    assert walk(store.restart(), trip, 600, 4, now=0, redelivered={0}) == []
+    assert walk(store.restart(), trip, 600, 4, redelivered=True) == []
+
+
+def silences_in(times):
+    """When a device that sends at those times is reported silent, with a look every minute."""
+    watch, coming, found = new_watch(), list(times), []
+    for now in range(0, int(coming[-1]) + 7 * 86_400, 60):
+        while coming and coming[0] <= now:
+            see(watch, IN, coming[0], now=coming.pop(0))
+        found += [now] * len(watch.silences(now))
+    return found
+
+
+def test_one_long_first_gap_does_not_put_the_alert_off():
+    times = [0, *range(600_000, 606_000, 600)]
+    assert silences_in(times)[-1] - times[-1] == pytest.approx(4 * 600, abs=60)
+
+
+def test_a_busy_hour_each_day_makes_no_false_silence():
+    times = sorted(
+        {
+            *range(0, 7 * 86_400, 3600),
+            *(day * 86_400 + 8 * 3600 + s for day in range(7) for s in range(0, 3600, 20)),
+        }
+    )
+    assert silences_in(times) == [pytest.approx(times[-1] + 4 * 3600, abs=60)]
+
+
+def test_a_daily_tag_is_silent_only_before_its_pace_is_known():
+    times = list(range(0, 10 * 86_400, 86_400))
+    assert len(silences_in(times)) == 2
+
+
+def test_a_device_that_cannot_be_placed_is_in_no_zone_until_it_can():
+    watch = new_watch()
+    verdicts = [see(watch, x, 60 * n, now=60 * n) for n, x in enumerate([IN, *[None] * 5, IN])]
+    said = [[(event.event, event.zones) for event in verdict.presence] for verdict in verdicts]
+    assert said == [[], [], [], [("unplaced", ("yard",))], [], [], [("placed", ("yard",))]]
+    assert [bool(verdict.inside) for verdict in verdicts] == [True] * 3 + [False] * 3 + [True]
+
+
+@pytest.mark.parametrize("time", [5000, None])
+def test_a_frozen_clock_or_a_backlog_without_times_still_crosses(time):
+    watch = new_watch()
+    events = [
+        event.event
+        for n, x in enumerate([IN] * 4 + [OUT] * 4)
+        for event in see(watch, x, time, counter=n, now=9000 + n / 1e3).events
+    ]
+    assert events == ["enter", "leave"]
+
+
+def test_the_likeliest_zone_is_named_though_none_is_probable():
+    rooms = zones(house=(-9, 9), **{f"room {n}": (n - 0.5, n + 0.5) for n in range(-3, 4)})
+    found = [answer(x, "van") for x in (2, 7, 30)]
+    verdicts = Watch(rooms, Rules()).observe([Frame((), "van")] * 3, found)
+    assert [each.message.likeliest_zone for each in found] == ["room 2", "house", None]
+    assert verdicts[0].inside == ("house",)

@@ -50,7 +50,7 @@ def load(tmp_path_factory):
 
     def load(document, site=INDOORS, note=lambda _: None):
         path.write_bytes(document if isinstance(document, bytes) else json.dumps(document).encode())
-        return Zones(place(read_drawing(path, note), site, SURVEYED, note))
+        return Zones(*place(read_drawing(path, note), site, SURVEYED, note))
 
     return load
 

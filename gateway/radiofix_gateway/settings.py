@@ -15,6 +15,7 @@ from msgspec import Meta
 
 from radiofix_edge.errors import SettingsError
 from radiofix_edge.intake.merge import DEFAULT_WINDOW
+from radiofix_edge.limits import MAX_NAME_LENGTH
 
 USERNAME_VARIABLE = "RADIOFIX_MQTT_USERNAME"
 PASSWORD_VARIABLE = "RADIOFIX_MQTT_PASSWORD"
@@ -29,6 +30,7 @@ _TOPIC_FILTER = re.compile(r"(?:(?:\+|[^/+#\0]*)/)*(?:\+|#|[^/+#\0]*)")
 
 Flags = dict[str, Any]
 Text = Annotated[str, Meta(min_length=1, max_length=1024)]
+Url = Annotated[str, Meta(min_length=1, max_length=8192)]
 
 
 class BrokerSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -148,6 +150,7 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     devices: tuple[Text, ...] = ()  # located from raw gateway topics too
     boxes: tuple[Text, ...] = ()
     aliases: dict[Text, Text] = {}  # a receiver's live name -> its name in the survey
+    names: dict[Text, Annotated[str, Meta(min_length=1, max_length=MAX_NAME_LENGTH)]] = {}  # by device
     merge_window: Annotated[float, Meta(ge=0, le=30)] = DEFAULT_WINDOW  # seconds
     tracking: bool = True
     speed: Annotated[float, Meta(gt=0, le=1000)] | None = None  # metres a second
@@ -163,12 +166,18 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     home_assistant: bool = False
     home_assistant_prefix: Annotated[str, Meta(pattern=r"^[\w-]+(/[\w-]+)*$")] = "homeassistant"
     owntracks: bool = False
+    history: Annotated[float, Meta(ge=0, le=36_500)] = 7  # days
+    history_megabytes: Annotated[float, Meta(gt=0, le=10_000_000)] = 2000
+    webhook: tuple[Url, ...] = ()  # these three may hold secrets
+    notify: tuple[Url, ...] = ()
+    traccar: tuple[Url, ...] = ()
 
     def __post_init__(self) -> None:
         if self.name is not None and not _SERVICE_NAME.fullmatch(self.name):
             raise SettingsError("name is the MQTT client id: give 1 to 64 letters, digits, spaces and _.:@-")
-        for key in self.aliases.keys() & set(self.__struct_fields__):
-            raise SettingsError(f"key {key!r} is under [aliases]; move it above the first [section]")
+        for section in ("aliases", "names"):
+            for key in getattr(self, section).keys() & set(self.__struct_fields__):
+                raise SettingsError(f"key {key!r} is under [{section}]; move it above the first [section]")
         _refuse_repeats(broker.address for broker in self.mqtt)
         _refuse_repeats([*(broker.label for broker in self.mqtt), *(port.port for port in self.serial)])
 
@@ -227,8 +236,9 @@ def _read_toml(path: Path) -> dict[str, Any]:
         entries = table.get(key, [])
         entries = entries if isinstance(entries, list) else [entries]
         table[key] = [{main_field: entry} if isinstance(entry, str) else entry for entry in entries]
-    if isinstance(table.get("floor_plan"), dict):
-        table["floor_plan"] = [table["floor_plan"]]
+    for key in ("floor_plan", "webhook", "notify", "traccar"):
+        if isinstance(table.get(key), dict | str):
+            table[key] = [table[key]]
     return table
 
 

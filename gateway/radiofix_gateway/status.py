@@ -14,7 +14,10 @@ class Counters(msgspec.Struct):
     frames: int = 0
     positions: int = 0
     no_fixes: int = 0
-    zone_events: int = 0  # enter, leave, silent and heard
+    late_frames: int = 0
+    missed_frames: int = 0  # counters that devices skipped
+    zone_events: int = 0  # and presence events
+    alerts_dropped: int = 0  # for lack of room, or refused for good
     failed: int = 0  # frames lost to a fault in radiofix
     answers_dropped: int = 0  # and events: for lack of room, or refused by the broker
     stored: int = 0  # frames that were new to the survey database
@@ -31,17 +34,32 @@ class Status(Counters, kw_only=True):
     database_problem: str | None
     zone_problem: str | None
     delivery_problem: str | None
+    history_problem: str | None
+    alert_problem: str | None
     merged_copies: int
     late_copies: int
     duplicates: int
     publishing: bool
     spooled: int
     events_waiting: int
+    alerts_waiting: int
     unstored: int
     brokers: dict[str, bool]
     ports: dict[str, bool]
     silent_receivers: list[str]
     unknown_receivers: list[str]
+
+    @property
+    def problems(self) -> dict[str, str | None]:
+        """By part."""
+        return {
+            "model": self.model_problem,
+            "database": self.database_problem,
+            "zones": self.zone_problem,
+            "delivery": self.delivery_problem,
+            "history": self.history_problem,
+            "alerts": self.alert_problem,
+        }
 
 
 class LastWill(msgspec.Struct):

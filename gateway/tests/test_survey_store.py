@@ -19,7 +19,7 @@ from radiofix_edge.messages.frame_json import encode_frame
 from radiofix_gateway.survey import schema
 from radiofix_gateway.survey.database import MIGRATIONS, Database, migrate
 from radiofix_gateway.survey.errors import SurveyError
-from radiofix_gateway.survey.marks import marked
+from radiofix_gateway.survey.marks import Mark, marked
 from radiofix_gateway.survey.store import Selection, SurveyStore
 
 HEARD = (Reading("north", -80.0),)
@@ -218,3 +218,12 @@ def test_a_mark_holds_for_its_device_and_its_time(db):
         assert place("van", now + 60) is place(None, now + 60) is None
         store.marks.end(second)
         assert place("cart", now + 60) is None
+
+
+def test_a_mark_labels_a_frame_by_when_it_was_sent():
+    now, here, own = 1.8e9, Truth(x=1.0, y=2.0), Truth(x=9.0, y=9.0)
+    marks = [Mark(1, "tag", here, now - 30, now + 30)]
+    found = [
+        marked(Frame((), "tag", time, truth=own), now, marks).truth for time in (None, now - 2, now - 3600)
+    ]
+    assert found == [here, here, own]

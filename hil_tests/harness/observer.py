@@ -37,7 +37,10 @@ class Observer:
         assert subscribed.wait(PATIENCE), f"could not subscribe on {broker.label}"
 
     def _keep(self, _client, _userdata, message):
-        heard = Heard(message.topic, json.loads(message.payload or "{}"), message.retain, message.qos)
+        is_json = message.payload.startswith((b"{", b"["))
+        heard = Heard(
+            message.topic, json.loads(message.payload) if is_json else {}, message.retain, message.qos
+        )
         self.heard.append(heard)
         if message.topic.startswith("radiofix/services/"):
             self.statuses[message.topic.split("/")[2]] = heard.body
@@ -55,7 +58,11 @@ class Observer:
     def bodies(self, *kinds):
         """Live messages on the device topics that end in one of `kinds`."""
         ends = tuple(f"/{kind}" for kind in kinds)
-        return [heard.body for heard in self.heard[:] if heard.topic.endswith(ends) and not heard.retained]
+        return [
+            heard.body
+            for heard in self.heard[:]
+            if heard.topic.endswith(ends) and heard.body and not heard.retained
+        ]
 
     def answers(self, count=0, devices=None):
         """Positions and no-fixes in order of arrival, once there are at least `count`."""

@@ -20,8 +20,8 @@ from radiofix.flags.sources import SourceFlags, site_options, source_options
 def doctor(sources: SourceFlags, seconds: float, **flags: Any) -> None:
     """Check the runtime, model, database, ports, brokers and traffic.
 
-    Give it the service's config file or flags, and run it as the service's user. It only looks, so the
-    service can keep running. The exit status is 1 if a check fails, and 0 with warnings alone.
+    Give it the service's config file or flags, and run it as the service's user. The service can
+    keep running. The exit status is 1 if a check fails, and 0 with warnings alone.
     """
     import logging
 

@@ -20,6 +20,12 @@ def _floor_plans(_context: Any, _option: Any, given: tuple[tuple[Path, str], ...
     return plans
 
 
+def _names(_context: Any, _option: Any, pairs: tuple[str, ...]) -> dict[str, str]:
+    if not all(all(map(str.strip, pair.partition("="))) for pair in pairs):
+        raise click.BadParameter("give DEVICE=NAME, such as 008000000000fe36='trailer 17'")
+    return dict(pair.split("=", 1) for pair in pairs)
+
+
 @click.command()
 @site_options
 @click.option("--model-poll", type=float, metavar="SECONDS", help="[default: 1, or 5 for a URL]")
@@ -45,6 +51,20 @@ def _floor_plans(_context: Any, _option: Any, given: tuple[tuple[Path, str], ...
 @click.option("--zone-silence", type=float, metavar="SECONDS", help="[default: by each device's pace]")
 @click.option("--home-assistant/--no-home-assistant", default=None, help="Announce devices to it.")
 @click.option("--owntracks/--no-owntracks", default=None, help="Publish in its format too.")
+@click.option("--webhook", multiple=True, metavar="URL", help="Post each event's JSON there. Repeatable.")
+@click.option("--notify", multiple=True, metavar="URL", help="Send events through Apprise. Repeatable.")
+@click.option("--traccar", multiple=True, metavar="URL", help="Forward positions to its OsmAnd port.")
+@click.option(
+    "--history", type=float, metavar="DAYS", help="Keep positions this long; 0 keeps none.  [default: 7]"
+)
+@click.option(
+    "--device-name",
+    "names",
+    multiple=True,
+    metavar="DEVICE=NAME",
+    callback=_names,
+    help="What to call a device. Repeatable.",
+)
 @click.option("--topic", "topics", multiple=True, help="Read this in place of the usual topics. Repeatable.")
 @click.option("--poll", type=float, metavar="SECONDS", help="Make the mDot on each port transmit this often.")
 @click.option("--device", "devices", multiple=True, help="Locate it from raw gateway topics too. Repeatable.")

@@ -1,10 +1,17 @@
 """`radiofix simulate`: a survey, a test file and a recording of a site that does not exist."""
 
+import hashlib
+import io
 from pathlib import Path
 
 import click
 
 from radiofix.flags.ranges import NumberRange
+from radiofix_edge.errors import SettingsError
+from radiofix_edge.frame import Frame
+from radiofix_edge.messages.frame_json import encode_frame
+
+_MARK = ".simulated"  # has the digests of the files, which may then be written again
 
 
 @click.command()
@@ -40,19 +47,37 @@ def simulate(
     """Write a survey, a test file and a recording of a simulated site."""
     from radiofix_edge.atomic import atomic_write
     from radiofix_edge.files.recording import RecordingWriter
-    from radiofix_edge.messages.frame_json import encode_frame
     from radiofix_training.simulator.traffic import simulate_site
     from radiofix_training.simulator.wire import recorded_events
 
     survey, test = simulate_site(preset, seed, theft, adr, gain_spread)
     events = recorded_events(test, routes)
+    recording = io.BytesIO()
+    writer = RecordingWriter(recording)
+    for event in events:
+        writer.write(event)
+    files = {
+        "survey.jsonl": (_lines(survey), f"{len(survey):,} simulated frames"),
+        "test.jsonl": (_lines(test), f"{len(test):,} simulated frames"),
+        "recording.jsonl": (recording.getvalue(), f"the test frames as {len(events):,} messages"),
+    }
     output.mkdir(parents=True, exist_ok=True)
-    for name, frames in (("survey.jsonl", survey), ("test.jsonl", test)):
+    ours = (output / _MARK).read_text(errors="replace").split() if (output / _MARK).exists() else []
+    for name, (content, _) in files.items():
+        if (path := output / name).exists() and _digest(path.read_bytes()) not in (*ours, _digest(content)):
+            raise SettingsError(
+                f"{path} is not as simulate wrote it, and may be real; give another -o, or delete it"
+            )
+    (output / _MARK).write_text("".join(f"{_digest(content)}\n" for content, _ in files.values()))
+    for name, (content, what) in files.items():
         with atomic_write(output / name) as file:
-            file.writelines(encode_frame(frame) + b"\n" for frame in frames)
-        click.echo(f"{output / name}: {len(frames):,} simulated frames", err=True)
-    with atomic_write(output / "recording.jsonl") as file:
-        writer = RecordingWriter(file)
-        for event in events:
-            writer.write(event)
-    click.echo(f"{output / 'recording.jsonl'}: the test frames as {len(events):,} messages", err=True)
+            file.write(content)
+        click.echo(f"{output / name}: {what}", err=True)
+
+
+def _lines(frames: list[Frame]) -> bytes:
+    return b"".join(encode_frame(frame) + b"\n" for frame in frames)
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()

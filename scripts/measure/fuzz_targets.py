@@ -175,7 +175,7 @@ def check_zones(data, scratch):
 
 
 def zone_seeds():
-    [(fix, _)] = Locator(stored_model()).locate(stored_frames()[:1])
+    [(fix, *_)] = Locator(stored_model()).locate(stored_frames()[:1])
     x, y = (fix.x, fix.y) if fix.latitude is None else (fix.longitude, fix.latitude)
     step = 5 if fix.latitude is None else 0.001
     ring = [[x - step, y - step], [x + step, y - step], [x, y + step], [x - step, y - step]]

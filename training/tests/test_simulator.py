@@ -87,3 +87,13 @@ def test_the_recording_carries_the_test_frames_without_their_truth(tmp_path, rou
 def test_a_scan_cannot_travel_as_a_lora_uplink(tmp_path):
     arguments = ["simulate", "-o", str(tmp_path), "--preset", "campus", "--via", "conduit"]
     assert "use --via frames or --via serial" in CliRunner().invoke(main, arguments).stderr
+
+
+def test_simulate_writes_over_its_own_files_and_no_others(tmp_path):
+    def simulate(seed):
+        return CliRunner().invoke(main, ["simulate", "-o", str(tmp_path), "--seed", seed])
+
+    assert [simulate(seed).exit_code for seed in "01"] == [0, 0]
+    (tmp_path / "survey.jsonl").write_text("a real survey")
+    assert "may be real" in simulate("1").stderr
+    assert (tmp_path / "survey.jsonl").read_text() == "a real survey"

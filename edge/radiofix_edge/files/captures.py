@@ -5,12 +5,14 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cache, partial
 from typing import BinaryIO
 
+from msgspec.structs import replace
+
 from radiofix_edge.errors import InputError
 from radiofix_edge.files.options import ReadOptions
 from radiofix_edge.files.pieces import Piece
 from radiofix_edge.files.recording import MqttEvent, read_recording
 from radiofix_edge.frame import Frame
-from radiofix_edge.intake import Intake, dated
+from radiofix_edge.intake import Intake
 from radiofix_edge.intake.merge import DEFAULT_WINDOW, Merged
 from radiofix_edge.mdot.stream import IDLE_SECONDS, Decoded, SerialDecoder
 from radiofix_edge.messages.uplink import Uplink
@@ -134,13 +136,18 @@ def _merged_in_order(arrivals: Iterable[Arrival], intake: Intake) -> Iterator[Fr
         while waiting and next(iter(waiting)) in finished:
             receipt, arrived = waiting.popitem(last=False)
             if frame := finished.pop(receipt):
-                yield dated(frame, arrived)
+                yield _dated(frame, arrived)
 
     for number, (now, uplink) in enumerate(arrivals):
         done = intake.add(uplink, number * _PACE if now is None else now, number)
         if not waiting and len(done) == 1 and done[0].frame:  # the usual case, at a third of the cost
-            yield dated(done[0].frame, now)
+            yield _dated(done[0].frame, now)
         else:
             waiting[number] = now
             yield from release(done)
     yield from release(intake.due())
+
+
+def _dated(frame: Frame, arrived: float | None) -> Frame:
+    """A frame without a time of its own gets that of its arrival."""
+    return frame if frame.time is not None or arrived is None else replace(frame, time=arrived)

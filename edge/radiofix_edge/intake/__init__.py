@@ -6,10 +6,7 @@ The service, doctor and the file readers all come through here, so they agree on
 import math
 from collections.abc import Collection
 
-import msgspec
-
 from radiofix_edge.errors import InputError
-from radiofix_edge.frame import Frame
 from radiofix_edge.intake.merge import DEFAULT_WINDOW, Merged, Merger
 from radiofix_edge.mdot.stream import Decoded
 from radiofix_edge.messages.decoder import MessageDecoder
@@ -60,10 +57,3 @@ class Intake:
             return merged
         self.strangers += 1
         return Merged(None, merged.receipts)
-
-
-def dated(frame: Frame, arrived: float | None) -> Frame:
-    """A frame without a time of its own gets that of its arrival."""
-    return (
-        frame if frame.time is not None or arrived is None else msgspec.structs.replace(frame, time=arrived)
-    )

@@ -328,4 +328,5 @@ def _combine(copies: list[Uplink]) -> Frame:
         next((frame.truth for frame in frames if frame.truth), None),
         next((frame.adr for frame in frames if frame.adr is not None), None),
         next((frame.power for frame in frames if frame.power is not None), None),
+        next((frame.name for frame in frames if frame.name), None),
     )

@@ -19,6 +19,7 @@ from radiofix_edge.locator.tracking import Track
 from radiofix_edge.model import Model
 from radiofix_edge.model.area import AreaMap
 from radiofix_edge.model.features import Array, Features, Links
+from radiofix_edge.timeline import Timeline, Timing
 
 _BATCH = 128  # frames; their scores stay in the processor's cache
 _LIKELY = 0.5
@@ -28,7 +29,8 @@ _AT_HOME = 4  # frames plainly inside, after which a device is known not to be a
 class _Step(msgspec.Struct, gc=False):
     """One frame on its way to an answer."""
 
-    frame: Frame
+    frame: Frame  # dated by its device's clock
+    timing: Timing
     device: Device
     is_remembered: bool  # it may draw on its device's earlier frames
     steadied: Frame  # the same, or with the mean levels of a stay
@@ -65,7 +67,7 @@ class Locator:
             AreaMap(manifest.area, model.tables.area) if manifest.area and model.tables.area else None
         )
         self._watch = ReceiverWatch(self._features)
-        self._devices, self._tracking = Devices(), tracking
+        self._timeline, self._devices, self._tracking = Timeline(), Devices(), tracking
         self._motion = manifest.motion
         if self._motion and speed:
             self._motion = msgspec.structs.replace(self._motion, speed=speed)
@@ -74,20 +76,28 @@ class Locator:
     def receiver_health(self) -> ReceiverHealth:
         return self._watch.report()
 
-    def locate(self, frames: Sequence[Frame], *, beliefs: bool = False) -> list[Answer]:
-        """An answer for each frame, in order."""
-        return [self._answer(step, fix, beliefs) for step, fix in self._fixed(frames)]
+    def locate(
+        self, frames: Sequence[Frame], *, beliefs: bool = False, timings: Sequence[Timing] | None = None
+    ) -> list[Answer]:
+        """An answer for each frame, in order. `timings` are for a caller that keeps its own `Timeline`."""
+        return [self._answer(step, fix, beliefs) for step, fix in self._fixed(frames, timings)]
+
+    def forget(self, device: str) -> None:
+        self._devices.forget(device)
 
     def fixes(self, frames: Sequence[Frame]) -> list[Fix]:
         """On surveyed ground, before tracking and rounding, for calibration."""
         return [fix for _, fix in self._fixed(frames)]
 
-    def _fixed(self, frames: Sequence[Frame]) -> Iterator[tuple[_Step, Fix]]:
+    def _fixed(
+        self, frames: Sequence[Frame], timings: Sequence[Timing] | None = None
+    ) -> Iterator[tuple[_Step, Fix]]:
+        timings = timings or list(map(self._timeline.judge, frames))
         for start in range(0, len(frames), _BATCH):
             batch = frames[start : start + _BATCH]
             links = self._features.links(batch)
             self._watch.add(batch, links)
-            steps = list(map(self._begin, batch, links.counts().tolist()))
+            steps = list(map(self._begin, batch, timings[start : start + _BATCH], links.counts().tolist()))
             if any(step.steadied is not step.frame for step in steps):
                 links = self._features.links([step.steadied for step in steps])
             fixes = self._fix(steps, links)
@@ -102,10 +112,14 @@ class Locator:
                     step.elsewhere = place
             yield from zip(steps, fixes, strict=True)
 
-    def _begin(self, frame: Frame, receivers: int) -> _Step:
+    def _begin(self, frame: Frame, timing: Timing, receivers: int) -> _Step:
+        if timing.forgotten:
+            self.forget(timing.forgotten)
+        if timing.clock != frame.time:
+            frame = msgspec.structs.replace(frame, time=timing.clock)
         device, window = self._devices.recall(frame.device), self._manifest.inputs.window
-        is_heard = receivers > 0 and frame.device is not None
-        step = _Step(frame, device, self._tracking and is_heard, frame)
+        is_heard = receivers > 0 and frame.device is not None and timing.order != "late"
+        step = _Step(frame, timing, device, self._tracking and is_heard, frame)
         step.is_free = self._area is not None and is_free(frame)
         if self._manifest.averages_standing and step.is_remembered and frame.time is not None:
             if device.standing:
@@ -116,7 +130,7 @@ class Locator:
             else:
                 device.standing = Standing(frame)
         if window:
-            step.history = windows.advance(window, device.history, step.steadied)
+            step.history = windows.advance(window, device.history if is_heard else (), step.steadied)
             if is_heard:
                 device.history = step.history
         return step
@@ -185,10 +199,11 @@ class Locator:
 
     def _answer(self, step: _Step, fix: Fix, with_belief: bool) -> Answer:
         frame, device, manifest = step.frame, step.device, self._manifest
-        if not fix.receivers:
-            return Answer(messages.no_fix(frame, messages.NO_KNOWN_RECEIVER, 0, self.model.id))
-        if self._area is None and fix.strangeness > self._strangeness_limit:
-            return Answer(messages.no_fix(frame, messages.UNLIKE_THE_SURVEY, fix.receivers, self.model.id))
+        if not fix.receivers or (self._area is None and fix.strangeness > self._strangeness_limit):
+            reason = messages.UNLIKE_THE_SURVEY if fix.receivers else messages.NO_KNOWN_RECEIVER
+            return Answer(
+                messages.no_fix(frame, step.timing, reason, fix.receivers, self.model.id), None, step.timing
+            )
 
         estimate = fix.estimate
         if self._motion and step.is_remembered and frame.time is not None:
@@ -201,12 +216,16 @@ class Locator:
             way = outside.way_out(step.pull, step.evidence, step.outside)
             estimate = outside.allowing_for(estimate, step.elsewhere.estimate, step.outside, way)
             belief = belief and messages.with_elsewhere(manifest, belief, step.elsewhere, step.outside)
-        position = messages.position(frame, manifest.site, estimate, fix.receivers, self.model.id)
+        position = messages.position(
+            frame, step.timing, manifest.site, estimate, fix.receivers, self.model.id
+        )
         if manifest.site.floors:
             position.floor = manifest.site.floors[fix.floor]
+            if manifest.output == "scores":
+                position.floor_probability = round(fix.floor_chance * 100) / 100
         if step.outside is not None:
             position.outside = round(step.outside * 100) / 100
-        return Answer(position, belief)
+        return Answer(position, belief, step.timing)
 
 
 def _inferred_offset(step: _Step, shift: float, variance: float) -> float:

@@ -11,6 +11,7 @@ from radiofix_edge.frame import Frame
 from radiofix_edge.locator import messages
 from radiofix_edge.locator.tracking import SIGMAS68, Estimate
 from radiofix_edge.site import Site
+from radiofix_edge.timeline import Timing
 
 MODEL_ID = "centroid"
 NO_PLACED_RECEIVER = "there is no model, and no receiver says where it stands"
@@ -54,20 +55,23 @@ def is_placeable(frame: Frame) -> bool:
     return any(reading.latitude is not None for reading in frame.readings)
 
 
-def locate_by_centroid(frame: Frame, site: Site | None = None) -> Answer:
+def locate_by_centroid(frame: Frame, site: Site | None = None, timing: Timing | None = None) -> Answer:
     """From the coordinates in the frame. With a `site`, it gives a belief in that site's metres too."""
+    timing = timing or Timing(time=frame.time, name=frame.name)
     placed = [each for each in frame.readings if each.latitude is not None and each.longitude is not None]
     if not placed:
-        return Answer(messages.no_fix(frame, NO_PLACED_RECEIVER, 0, MODEL_ID))
+        return Answer(messages.no_fix(frame, timing, NO_PLACED_RECEIVER, 0, MODEL_ID), None, timing)
     own = site_around(frame)
     points = own.to_metres(*np.array([(each.latitude, each.longitude) for each in placed], float).T).tolist()
     estimate = weighted_centroid([(x, y, each.rssi) for (x, y), each in zip(points, placed, strict=True)])
-    position = messages.position(frame, own, estimate, len(placed), MODEL_ID)
+    position = messages.position(frame, timing, own, estimate, len(placed), MODEL_ID)
     if site is None:
-        return Answer(position)
+        return Answer(position, None, timing)
     point = site.to_metres(*np.array([[position.latitude], [position.longitude]], float))
     return Answer(
-        position, Belief(point, np.ones(1, np.float32), np.zeros(1, np.intp), estimate.radius68 / SIGMAS68)
+        position,
+        Belief(point, np.ones(1, np.float32), np.zeros(1, np.intp), estimate.radius68 / SIGMAS68),
+        timing,
     )
 
 

@@ -1,8 +1,5 @@
-"""What the locator remembers of each device, in bounded memory."""
+"""What the locator remembers of each device."""
 
-from collections import OrderedDict
-
-from radiofix_edge.limits import MAX_DEVICES
 from radiofix_edge.locator.offsets import Offset
 from radiofix_edge.locator.power import Power
 from radiofix_edge.locator.standing import Standing
@@ -24,8 +21,10 @@ class Device:
 
 
 class Devices:
+    """The timeline bounds their number."""
+
     def __init__(self) -> None:
-        self._devices: OrderedDict[str, Device] = OrderedDict()
+        self._devices: dict[str, Device] = {}
         self._nobody = Device()
 
     def recall(self, name: str | None) -> Device:
@@ -33,11 +32,7 @@ class Devices:
         if name is None:
             return self._nobody
         key = name.casefold()
-        device = self._devices.get(key)
-        if device is None:
-            device = self._devices[key] = Device()
-            if len(self._devices) > MAX_DEVICES:
-                self._devices.popitem(last=False)
-        else:
-            self._devices.move_to_end(key)
-        return device
+        return self._devices.get(key) or self._devices.setdefault(key, Device())
+
+    def forget(self, name: str) -> None:
+        self._devices.pop(name.casefold(), None)

@@ -19,6 +19,7 @@ _MOST_DOUBT = 1.5  # nats of strangeness
 class Fix(msgspec.Struct, frozen=True, gc=False):
     estimate: Estimate
     floor: int
+    floor_chance: float
     receivers: int
     strangeness: float
     shift: float  # dB by which the levels exceed the survey's, after `offset` was taken off
@@ -58,7 +59,12 @@ class Fixer:
         if self._neighbours and manifest.neighbours_share:
             points += manifest.neighbours_share * self._neighbours.ways(links, posterior.points, spread95)
         estimates = map(Estimate, *points.T.tolist(), radius68.tolist(), radius95.tolist())
-        columns = posterior.floors, counts, fit.strangeness, fit.shift
+        floor_chances = (
+            (posterior.samples[3] == posterior.floors[:, None]).mean(axis=1)
+            if manifest.site.floors
+            else np.ones(links.frames)
+        )
+        columns = posterior.floors, floor_chances, counts, fit.strangeness, fit.shift
         samples = [posterior.samples] * links.frames
         return list(
             map(Fix, estimates, *(c.tolist() for c in columns), offsets, samples, range(links.frames))

@@ -11,6 +11,7 @@ from radiofix_edge.locator.outside import Elsewhere
 from radiofix_edge.locator.tracking import SIGMAS68, Estimate
 from radiofix_edge.model.manifest import Manifest
 from radiofix_edge.site import Site
+from radiofix_edge.timeline import Timing
 from radiofix_edge.times import format_time
 
 NO_READINGS = "the frame has no readings"
@@ -21,27 +22,33 @@ _PER_DEGREE, _PER_METRE = 1e7, 1e2  # steps of a centimetre; rounding to digits 
 _LEAST_BLUR = 0.3  # of radius68
 
 
-def no_fix(frame: Frame, reason: str, receivers: int, model: str) -> NoFix:
+def no_fix(frame: Frame, timing: Timing, reason: str, receivers: int, model: str) -> NoFix:
     return NoFix(
         device=frame.device or UNKNOWN_DEVICE,
-        time=None if frame.time is None else format_time(frame.time),
+        name=timing.name,
+        time=None if timing.time is None else format_time(timing.time),
         counter=frame.counter,
         reason=reason if frame.readings else NO_READINGS,
         receivers=receivers,
         model=model,
+        late=timing.order == "late",
     )
 
 
-def position(frame: Frame, site: Site, estimate: Estimate, receivers: int, model: str) -> Position:
+def position(
+    frame: Frame, timing: Timing, site: Site, estimate: Estimate, receivers: int, model: str
+) -> Position:
     x, y, z, radius68, radius95, _ = estimate
     message = Position(
         device=frame.device or UNKNOWN_DEVICE,
-        time=None if frame.time is None else format_time(frame.time),
+        name=timing.name,
+        time=None if timing.time is None else format_time(timing.time),
         counter=frame.counter,
         radius68=round(radius68 * _PER_METRE) / _PER_METRE,
         radius95=round(radius95 * _PER_METRE) / _PER_METRE,
         receivers=receivers,
         model=model,
+        late=timing.order == "late",
     )
     if site.origin:
         latitude, longitude = site.point_in_degrees(x, y)

@@ -72,8 +72,6 @@ class Standing:
         last, self._since_stay = self._last, self._since_stay + 1
         assert frame.time is not None
         assert last.time is not None
-        if 0 < last.time - frame.time < _MEMORY * 3600:  # a late one says nothing of the present
-            return frame
         if (
             frame.time - last.time < _SHORTEST_GAP
             or len(frame.readings) > _MOST_READINGS

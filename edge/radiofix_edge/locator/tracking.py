@@ -13,8 +13,6 @@ _JUMP = 4.0  # standard deviations
 _JUMP_MEMORY = 0.9  # per fix
 _RESTLESS = 1.5  # remembered jumps at which a device is taken not to move as assumed
 _FIRST_NOVELTY, _MAX_NOVELTY, _NOVELTY_GAIN = 0.5, 4.0, 0.1
-_MAX_LATE = 3  # late frames in a row that mean the clock was set back
-_MAX_LATENESS = 600.0  # seconds; one frame this late means the same
 
 
 def check_speed(speed: float | None) -> None:
@@ -39,7 +37,6 @@ class Track:
         "_covariance",
         "_jumps",
         "_last",
-        "_late",
         "_novelty",
         "_position",
         "_radii",
@@ -47,7 +44,6 @@ class Track:
         "_velocity",
     )
     _time: float
-    _late: int
     _last: Estimate
     _novelty: float  # the recent steps between fixes, as a share of those between unrelated errors
     _position: tuple[float, float, float]
@@ -59,12 +55,9 @@ class Track:
         self._restart(motion, time, fix)
 
     def update(self, motion: Motion, time: float, fix: Estimate) -> Estimate:
-        """The best estimate at `time`. A late frame keeps its own fix and leaves the track as it was."""
-        elapsed = time - self._time
-        if elapsed < 0:
-            self._late += 1
-            if self._late >= _MAX_LATE or elapsed < -_MAX_LATENESS:
-                self._restart(motion, time, fix)
+        """The best estimate at `time`."""
+        if (elapsed := time - self._time) < 0:  # the device's clock has begun again
+            self._restart(motion, time, fix)
             return fix
 
         kept, travel, growth, (place, cross, pace) = self._predict(motion, elapsed)
@@ -82,7 +75,7 @@ class Track:
         total = place + give + noise
         gain, pace_gain = 1 - noise / total, cross / total
 
-        self._time, self._late = time, 0
+        self._time = time
         self._position = x, y, z = x + gain * dx, y + gain * dy, z + gain * dz
         vx, vy, vz = kept * vx + pace_gain * dx, kept * vy + pace_gain * dy, kept * vz + pace_gain * dz
         self._velocity = vx, vy, vz
@@ -105,7 +98,7 @@ class Track:
         return max(1 - self._novelty, 0.0)
 
     def _restart(self, motion: Motion, time: float, fix: Estimate) -> None:
-        self._time, self._late = time, 0
+        self._time = time
         self._position, self._velocity = (fix.x, fix.y, fix.z), (0.0, 0.0, 0.0)
         self._covariance = _variance(motion, fix), 0.0, motion.speed**2 / 2
         self._radii = fix.radius68, fix.radius95

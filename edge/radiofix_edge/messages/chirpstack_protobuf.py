@@ -13,6 +13,7 @@ from radiofix_edge.messages.fields import (
     Location,
     Reception,
     clock_time,
+    given_name,
     optional_name,
     spreading_factor,
     usable_readings,
@@ -43,14 +44,16 @@ def _parse(message_type: Any, payload: bytes) -> Any:
 
 def _event(event: Any, origin: Origin) -> list[Uplink]:
     tx = event.tx_info
+    device = optional_name(event.device_info.dev_eui)
     frame = Frame(
         usable_readings([_reception(rx, tx) for rx in event.rx_info]),
-        optional_name(event.device_info.dev_eui),
+        device,
         clock_time(_seconds(event.rx_info[0].ns_time), _seconds(event.time)),
         event.f_cnt,
         spreading_factor(tx.modulation.lora.spreading_factor),
         truth_in(_decoded_payload(event)),
         event.adr,
+        name=given_name(event.device_info.device_name, device),
     )
     packet = Packet(optional_name(event.dev_addr), tx.frequency or None, event.data or None)
     return [Uplink(origin.with_box_payload(frame, event.data), True, False, packet)]

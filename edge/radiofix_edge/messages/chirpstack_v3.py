@@ -1,6 +1,7 @@
 """ChirpStack v3 and LoRa Server in JSON: application events and Gateway Bridge frames."""
 
 import re
+from typing import Any
 
 import msgspec
 
@@ -11,6 +12,7 @@ from radiofix_edge.messages.fields import (
     Reception,
     clock_time,
     from_base64,
+    given_name,
     optional_name,
     spreading_factor,
     usable_readings,
@@ -31,6 +33,7 @@ _NAMES = {
     "spread_factor": "spreadFactor",
     "dev_eui": "devEUI",
     "dev_addr": "devAddr",
+    "device_name": "deviceName",
     "rx_info": "rxInfo",
     "tx_info": "txInfo",
     "f_cnt": "fCnt",
@@ -78,6 +81,7 @@ class _Tx(msgspec.Struct, frozen=True, gc=False, rename=_NAMES):
 
 class _Event(msgspec.Struct, gc=False, rename=_NAMES):
     dev_eui: str
+    device_name: Any = None
     dev_addr: str | None = None
     rx_info: list[_Rx] | None = None
     tx_info: _Tx = _Tx()
@@ -104,14 +108,16 @@ def decode_event(payload: bytes, origin: Origin) -> list[Uplink]:
     if not event.rx_info or event.f_cnt is None:
         return []
     address, content = _hex_id(event.dev_addr), from_base64(event.data)
+    device = _hex_id(event.dev_eui) or address
     frame = Frame(
         usable_readings([rx.reception() for rx in event.rx_info]),
-        _hex_id(event.dev_eui) or address,
+        device,
         clock_time(event.published_at, *(rx.time for rx in event.rx_info)),
         event.f_cnt,
         event.tx_info.spreading(),
         truth_in_json(event.object_json.encode() if event.object_json else event.object),
         event.tx_info.adr if event.adr is None else event.adr,
+        name=given_name(event.device_name, device),
     )
     packet = Packet(address, event.tx_info.frequency, content)
     return [Uplink(origin.with_box_payload(frame, content), True, False, packet)]

@@ -8,6 +8,7 @@ from radiofix_edge.messages.fields import (
     Location,
     clock_time,
     from_base64,
+    given_name,
     optional_name,
     spreading_factor,
     usable_readings,
@@ -48,6 +49,7 @@ class _Tx(msgspec.Struct, frozen=True, gc=False):
 
 class _Device(msgspec.Struct, gc=False, rename="camel"):
     dev_eui: str | None = None
+    device_name: object = None
 
 
 class _Event(msgspec.Struct, gc=False, rename="camel"):
@@ -78,16 +80,18 @@ def decode_event(payload: bytes, origin: Origin) -> list[Uplink]:
         return []
     lora, fsk = _lora_or_fsk(event.tx_info)
     address, content = optional_name(event.dev_addr.lower()), from_base64(event.data)
+    device = optional_name(event.device_info.dev_eui or origin.segment_after("device")) or address
     frame = Frame(
         usable_readings(
             [(rx.gateway_id, rx.rssi, None if fsk else rx.snr, rx.location) for rx in event.rx_info]
         ),
-        optional_name(event.device_info.dev_eui or origin.segment_after("device")) or address,
+        device,
         clock_time(event.rx_info[0].ns_time, event.time),  # the event's own time can be a gateway's
         event.f_cnt,
         lora,
         truth_in_json(event.object),
         event.adr,
+        name=given_name(event.device_info.device_name, device),
     )
     packet = Packet(address, event.tx_info.frequency, content)
     return [Uplink(origin.with_box_payload(frame, content), True, False, packet)]

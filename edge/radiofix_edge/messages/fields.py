@@ -142,3 +142,14 @@ def from_base64(text: str | None) -> bytes | None:
         return None if text is None else binascii.a2b_base64(text + "==")
     except ValueError:
         return None
+
+
+def given_name(name: object, device: str | None) -> str | None:
+    """What people call a device. A bad one is passed over, since the levels are good without it."""
+    return _given_name(name, device) if isinstance(name, str) and device else None
+
+
+@lru_cache(8192)
+def _given_name(name: str, device: str) -> str | None:
+    name = name.strip()[:MAX_NAME_LENGTH].encode(errors="replace").decode()
+    return name if name and name_key(name.removeprefix("eui-")) != name_key(device) else None

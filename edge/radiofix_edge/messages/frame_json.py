@@ -17,6 +17,7 @@ from radiofix_edge.messages.fields import (
     NETWORK_NAMES,
     NOT_HEARD,
     checked_name,
+    given_name,
     optional_name,
     stated_place,
     stated_power,
@@ -68,10 +69,17 @@ class _Frame(msgspec.Struct, gc=False, kw_only=True, forbid_unknown_fields=True,
     truth: _Truth | None = None
     adr: Any = None
     power: Any = None
+    name: Any = None
 
 
 # A key that resembles one of these is the user's own, such as "addr" or "tower".
-_EXTRAS = {(_Frame, "adr"), (_Frame, "power"), (_Reading, "latitude"), (_Reading, "longitude")}
+_EXTRAS = {
+    (_Frame, "adr"),
+    (_Frame, "power"),
+    (_Frame, "name"),
+    (_Reading, "latitude"),
+    (_Reading, "longitude"),
+}
 _DECODER = msgspec.json.Decoder(_Frame)
 
 
@@ -79,6 +87,7 @@ def encode_frame(frame: Frame) -> bytes:
     """One line of JSON, without the line end. Times keep their microseconds."""
     fields = {
         "device": frame.device,
+        "name": frame.name,
         "time": None if frame.time is None else _exact_time(frame.time),
         "counter": frame.counter,
         "spreading_factor": frame.spreading_factor,
@@ -99,15 +108,17 @@ def decode(payload: bytes, origin: Origin) -> list[Uplink]:
         body = _DECODER.decode(payload)
     except msgspec.ValidationError:
         body = msgspec.convert(_respell_frame(msgspec.json.decode(payload)), _Frame, strict=False)
+    device = None if body.device is None else optional_name(str(body.device))
     frame = Frame(
         strongest([_reading(entry) for entry in body.readings if entry.rssi not in _NOT_HEARD]),
-        None if body.device is None else optional_name(str(body.device)),
+        device,
         None if body.time is None or body.time == "" else parse_time(body.time),
         body.counter,
         stated_spreading_factor(body.spreading_factor),
         body.truth and _truth(body.truth),
         bool(body.adr) if body.adr in (True, False) else None,
         None if body.power is None else stated_power(_number(body.power)),
+        name=given_name(body.name, device),
     )
     return [Uplink(frame)]
 

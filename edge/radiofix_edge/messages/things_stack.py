@@ -8,6 +8,7 @@ from radiofix_edge.messages.fields import (
     Location,
     clock_time,
     from_base64,
+    given_name,
     optional_name,
     spreading_factor,
     usable_readings,
@@ -103,6 +104,7 @@ def _uplinks(message: _Message, origin: Origin) -> list[Uplink]:
     has_snr = rate.fsk is None
     address, content = optional_name(ids.dev_addr.lower()), from_base64(up.frm_payload)
     eui = ids.dev_eui if ids.dev_eui.strip("0") else None  # ABP devices can share a DevEUI of zeros
+    device = optional_name(eui or ids.device_id) or address
     frame = Frame(
         usable_readings(
             [
@@ -110,11 +112,12 @@ def _uplinks(message: _Message, origin: Origin) -> list[Uplink]:
                 for rx in up.rx_metadata
             ]
         ),
-        optional_name(eui or ids.device_id) or address,
+        device,
         clock_time(message.received_at, up.received_at),
         up.f_cnt,
         spreading_factor(rate.lora.spreading_factor),
         truth_in_json(up.decoded_payload),
+        name=given_name(ids.device_id, device),
     )
     packet = Packet(address, up.settings.frequency, content)
     return [Uplink(origin.with_box_payload(frame, content), True, False, packet)]

@@ -33,7 +33,7 @@ def gpx_tracks(file: BinaryIO, site: Site) -> Iterator[Callable[[Sequence[Positi
             fixes = [each for each in messages if isinstance(each, Position)]
             file.writelines(_point("wpt", fix) for fix in fixes if fix.device == UNKNOWN_DEVICE)
             tracked = (fix for fix in fixes if fix.device != UNKNOWN_DEVICE)
-            rows = ((fix.device.casefold(), fix.device, _point("trkpt", fix)) for fix in tracked)
+            rows = ((fix.device.casefold(), fix.name or fix.device, _point("trkpt", fix)) for fix in tracked)
             waiting.executemany("INSERT INTO points VALUES (?, ?, ?)", rows)
 
         file.write(_START)

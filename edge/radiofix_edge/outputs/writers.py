@@ -33,7 +33,9 @@ class Layout(NamedTuple):
             *("floor",) * bool(site.floors),
             *("radius68", "radius95", "receivers", "model", "reason"),
             *("zones", "events") * self.zones,
-            "outside",
+            *("outside", "name", "late"),
+            *("floor_probability",) * bool(site.floors),
+            *("likeliest_zone",) * self.zones,
         ]
 
 
@@ -53,6 +55,8 @@ def _csv(file: BinaryIO, layout: Layout) -> Iterator[Write]:
 
 
 def _cell(column: str, value: object) -> object:
+    if isinstance(value, bool):
+        return "true" if value else None
     if isinstance(value, tuple):
         value = " | ".join(map(str, value)) or None
     return text_cell(value) if isinstance(value, str) and column != "time" else value

@@ -37,19 +37,20 @@ class Drawing(NamedTuple):
     source: str
     shapes: list[Shape]
     crs: str | None
+    text: bytes = b""  # of the file
 
 
 def read_drawing(path: Path, note: Callable[[str], None]) -> Drawing:
     try:
         with path.open("rb") as file:
-            document = _parse(file.read(MAX_BYTES + 1))
+            document = _parse(data := file.read(MAX_BYTES + 1))
         shapes = _shapes(document, lambda text: note(f"{path}: {text}"))
     except OSError as error:
         raise InputError(f"{path}: cannot read the zones: {error.strerror}") from None
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     crs = _members(_members(document.get("crs")).get("properties"))
-    return Drawing(str(path), shapes, str(crs.get("name") or crs.get("code") or "") or None)
+    return Drawing(str(path), shapes, str(crs.get("name") or crs.get("code") or "") or None, data)
 
 
 def _parse(data: bytes) -> dict[str, Any]:

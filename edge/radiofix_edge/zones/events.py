@@ -7,6 +7,8 @@ import msgspec
 
 from radiofix_edge.answer import Position
 
+Presence = Literal["silent", "heard", "unplaced", "placed"]
+
 
 class ZoneEvent(Position, kw_only=True):
     """A device has entered or left a zone. The position is that of the frame that settled it."""
@@ -18,12 +20,13 @@ class ZoneEvent(Position, kw_only=True):
 
 
 class PresenceEvent(msgspec.Struct, omit_defaults=True, kw_only=True):
-    """A device has fallen silent, or is heard again. It stays in its zones meanwhile."""
+    """A device has fallen silent or is heard again, or is heard and cannot be placed, or can again."""
 
-    event: Literal["silent", "heard"]
+    event: Presence
     device: str
+    name: str | None = None
     time: str  # when this was noticed
-    zones: tuple[str, ...]
+    zones: tuple[str, ...]  # where it was last placed
     last_heard: str | None = None  # absent if that was before a restart
     id: str
 

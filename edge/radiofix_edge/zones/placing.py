@@ -26,8 +26,10 @@ class Area(NamedTuple):
     rings: list[Floats]  # the outline and then its holes, in the site's metres
 
 
-def place(drawing: Drawing, site: Site, surveyed: Floats, note: Callable[[str], None]) -> list[Area]:
-    """`surveyed` has the x and y of surveyed places, by which degrees are told from metres."""
+def place(
+    drawing: Drawing, site: Site, surveyed: Floats, note: Callable[[str], None]
+) -> tuple[list[Area], bool]:
+    """Also says whether the drawing was read as degrees, which `surveyed`, its places' x and y, tells."""
     bounds = surveyed.min(axis=0), surveyed.max(axis=0)
 
     def distance(points: Floats) -> float:
@@ -76,7 +78,7 @@ def place(drawing: Drawing, site: Site, surveyed: Floats, note: Callable[[str], 
     if beyond := sorted({area.name for area in areas} - reached):
         names = reprlib.repr(beyond)[1:-1]
         note(f"{drawing.source}: outside the surveyed area, where positions are vague: {names}")
-    return areas
+    return areas, in_degrees
 
 
 def _check_crs(crs: str | None) -> None:

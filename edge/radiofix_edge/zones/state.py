@@ -8,6 +8,10 @@ FORMAT_VERSION = 1
 _LINGERING_STEP = 0.2
 
 
+class DamagedStateError(InputError):
+    """Unlike a newer format, it is no reason to stop."""
+
+
 class Standing(msgspec.Struct, frozen=True, gc=False, omit_defaults=True):
     """How one device stands to one zone."""
 
@@ -33,17 +37,28 @@ class DeviceState(msgspec.Struct, omit_defaults=True):
     zones: dict[str, Standing] = {}  # one that it is plainly outside is left out
     time: float | None = None  # of the newest frame
     counter: int | None = None
-    interval: float | None = None  # seconds; the longer of its recent gaps
+    interval: float | None = None  # seconds; the longest gap that has lately come twice
     silent: bool = False
+    name: str | None = None
+    gaps: tuple[float, ...] = ()  # the two longest of the present period
+    earlier_gaps: tuple[float, ...] = ()  # and of the one before
+    period: float = 0.0  # seconds of the present one so far
+    no_fixes: int = 0  # in a row
+    unplaced: bool = False
 
     @property
     def inside(self) -> tuple[str, ...]:
+        """Nothing is known of one that cannot be placed."""
+        return () if self.unplaced or not self.zones else self.last_inside
+
+    @property
+    def last_inside(self) -> tuple[str, ...]:
         return tuple(sorted([name for name, standing in self.zones.items() if standing.inside]))
 
 
 def differs_much(stored: DeviceState, state: DeviceState) -> bool:
     """Whether a restart from `stored` could change an event. A newer time alone could not."""
-    if (stored.placed, stored.silent) != (state.placed, state.silent):
+    if (stored.placed, stored.silent, stored.name) != (state.placed, state.silent, state.name):
         return True
     if state.interval and not 1 / 2 < (stored.interval or 0) / state.interval < 2:
         return True
@@ -67,4 +82,4 @@ def decode_state(data: bytes) -> DeviceState:
         )
         return msgspec.json.decode(data, type=DeviceState)
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
-        raise InputError(f"a device's zone state is damaged ({error}); delete it to start afresh") from None
+        raise DamagedStateError(f"its zone state is damaged ({error})") from None

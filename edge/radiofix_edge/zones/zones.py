@@ -20,22 +20,27 @@ ANY_FLOOR = -1
 _DRAWS = 128  # places that stand for a belief
 _BELIEFS_AT_ONCE = 64
 _PAIRS_AT_ONCE = 512  # of a belief and a polygon near it
+_WORTH_NAMING = 0.2  # of the chance of being in no zone; and the least chance of a zone within another
 _GOLDEN = (5**0.5 - 1) / 2
 
 
 class Zones:
-    def __init__(self, areas: Sequence[Area]) -> None:
+    def __init__(self, areas: Sequence[Area], in_degrees: bool = False) -> None:
+        self.in_degrees = in_degrees  # as they were drawn
         numbers = {name: number for number, name in enumerate(dict.fromkeys(area.name for area in areas))}
         self.names = list(numbers)
         self.areas = sorted(areas, key=lambda area: numbers[area.name])
         self._zone = np.array([numbers[area.name] for area in self.areas], np.intp)
         self._floor = np.array([ANY_FLOOR if area.floor is None else area.floor for area in self.areas])
         self._polygons = Polygons([area.rings for area in self.areas])
+        self._boxes = {name: np.full(4, np.inf) for name in numbers}  # west, south, -east, -north
+        for area, low, high in zip(self.areas, self._polygons.low, self._polygons.high, strict=True):
+            self._boxes[area.name] = np.minimum(self._boxes[area.name], [*low, *-high])
 
     @classmethod
     def on_site(cls, drawing: Drawing, model: Model, note: Callable[[str], None]) -> Self:
         surveyed = model.tables.anchors[:, :2] + np.array(model.manifest.centre)
-        return cls(place(drawing, model.manifest.site, surveyed, note))
+        return cls(*place(drawing, model.manifest.site, surveyed, note))
 
     def chances(self, beliefs: Sequence[Belief]) -> list[Chances]:
         """The share of each belief that lies in each zone. It does not depend on the other beliefs."""
@@ -43,6 +48,22 @@ class Zones:
         for start in range(0, len(beliefs), _BELIEFS_AT_ONCE):
             chances += self._shares(*_draw(beliefs[start : start + _BELIEFS_AT_ONCE]))
         return chances
+
+    def has(self, name: str) -> bool:
+        return name in self._boxes
+
+    def likeliest(self, chances: Chances) -> str | None:
+        """None if the device is far likelier in none. A room goes before the building round it."""
+        ranked = sorted(chances, key=chances.__getitem__, reverse=True)
+        if not ranked or chances[best := ranked[0]] < _WORTH_NAMING * (1 - sum(chances.values())):
+            return None
+        for name in ranked[1:]:
+            if chances[name] < _WORTH_NAMING:
+                break
+            margins = self._boxes[name] - self._boxes[best]
+            if margins.min() >= 0 and margins.any():
+                best = name
+        return best
 
     def containing(self, points: Floats, floors: Indices) -> list[set[str]]:
         """The zones that each exact point lies in. Its floor is an index, or ANY_FLOOR."""

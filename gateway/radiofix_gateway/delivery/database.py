@@ -3,6 +3,7 @@
 import logging
 import sqlite3
 from collections.abc import Iterable, Sequence
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,7 @@ _SET_UP = """
     PRAGMA synchronous = NORMAL;
     PRAGMA journal_size_limit = 2000000;
     PRAGMA cache_size = -256;
+    PRAGMA secure_delete = FAST;
 """
 
 Step = tuple[str, Iterable[Sequence[Any]]]  # a statement, and the values for each time that it runs
@@ -26,17 +28,17 @@ Step = tuple[str, Iterable[Sequence[Any]]]  # a statement, and the values for ea
 
 class StateDatabase:
     def __init__(self, path: Path, tables: str, version: int = 0) -> None:
-        """A damaged file is set aside, and a newer one is refused."""
+        """A damaged file is set aside, and what can be read of it is kept. A newer one is refused."""
         self.path = path
         try:
             self._db = _open(path, tables, version)
         except sqlite3.DatabaseError as error:
-            if error.sqlite_errorname not in ("SQLITE_CORRUPT", "SQLITE_NOTADB"):
+            if not is_damage(error):
                 raise RadiofixError(f"{path}: {error}; the state folder needs a writable disk") from error
             # Nobody is there to mend a gateway after a power cut, and new frames matter more than old.
-            aside = path.replace(path.with_suffix(".damaged"))
-            log.error("damaged %s set aside: file=%s cause=%s", path.stem, aside, error)
+            aside = set_aside(path, error)
             self._db = _open(path, tables, version)
+            self._salvage(aside)
 
     @property
     def size(self) -> int:
@@ -61,8 +63,39 @@ class StateDatabase:
             return False
         return True
 
+    def scrub(self) -> None:
+        """Leave no trace of deleted rows in the log."""
+        with suppress(sqlite3.OperationalError):
+            self._db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
     def close(self) -> None:
         self._db.close()
+
+    def _salvage(self, damaged: Path) -> None:
+        """Each table from both ends, up to the damage."""
+        with closing(sqlite3.connect(damaged)) as old:
+            for (table,) in self.rows("SELECT name FROM sqlite_schema WHERE type = 'table'"):
+                for direction in ("ASC", "DESC"):
+                    found: list[Any] = []
+                    with suppress(sqlite3.DatabaseError):
+                        found += old.execute(f"SELECT * FROM {table} ORDER BY 1 {direction}")
+                    if found:
+                        self.write([(f"REPLACE INTO {table} VALUES (?{', ?' * (len(found[0]) - 1)})", found)])
+
+
+def is_damage(error: sqlite3.DatabaseError) -> bool:
+    # Python's own errors, such as of text that is not UTF-8, have no name.
+    return getattr(error, "sqlite_errorname", "SQLITE_CORRUPT").startswith(
+        ("SQLITE_CORRUPT", "SQLITE_NOTADB")
+    )
+
+
+def set_aside(path: Path, cause: Exception) -> Path:
+    aside = path.replace(path.with_suffix(".damaged"))
+    with suppress(FileNotFoundError):
+        Path(f"{path}-wal").replace(f"{aside}-wal")
+    log.error("damaged %s set aside: file=%s cause=%s", path.stem, aside, cause)
+    return aside
 
 
 def _open(path: Path, tables: str, version: int) -> sqlite3.Connection:
@@ -75,6 +108,8 @@ def _open(path: Path, tables: str, version: int) -> sqlite3.Connection:
         [(found,)] = db.execute("PRAGMA user_version")
         refuse_newer(f"{path}: state", found, version)
         db.executescript(_SET_UP + tables)
+        if (verdict := db.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
+            raise sqlite3.DatabaseError(" ".join(verdict.split()))
     except BaseException:
         db.close()
         raise

@@ -54,7 +54,9 @@ class EventSender:
         self._refused: dict[str, tuple[int, ReasonCode]] = {}
         self._retry_at = 0.0
         self._suspects: set[int] = set()  # events that the broker may refuse
-        self._woken = asyncio.Event()
+        self._woken, self._is_needed = asyncio.Event(), asyncio.Event()
+        if queue:
+            self._is_needed.set()
         writer.on_change = self._woken.set
         reader.on_message, reader.on_read, reader.on_change = (
             self._read_back,
@@ -68,7 +70,13 @@ class EventSender:
             return f"the broker refuses events ({reason}), so they wait; check its access list and limits"
         return _UNREAD if self._reads_back is False or self._reader.refused_topics else None
 
+    async def once_needed(self, session: Session) -> None:
+        """Runs one of its sessions from the first event on, which spares most brokers two clients."""
+        await self._is_needed.wait()
+        await session.run()
+
     def wake(self) -> None:
+        self._is_needed.set()
         self._woken.set()
 
     async def run(self) -> None:

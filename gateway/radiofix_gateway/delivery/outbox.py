@@ -10,7 +10,7 @@ from radiofix_gateway.delivery.database import StateDatabase
 from radiofix_gateway.delivery.queue import DurableQueue, Table
 from radiofix_gateway.sources.mqtt.connection import BURST_MESSAGES, Connection
 from radiofix_gateway.sources.mqtt.session import Session
-from radiofix_gateway.sources.mqtt.topics import Message
+from radiofix_gateway.sources.mqtt.topics import Message, is_of_device
 from radiofix_gateway.status import Counters
 
 log = logging.getLogger(__name__)
@@ -66,6 +66,13 @@ class Outbox:
         if queue.unsaved and self._sent < queue.last:
             queue.save()
         queue.save_changes()
+
+    def forget(self, device: str) -> None:
+        """Its answers that still wait for the broker."""
+        for number, message in self.queue.after(self._sent, len(self.queue)):
+            if is_of_device(message.topic, device):
+                self.queue.remove(number)
+        self.queue.save_changes()
 
     def save_if_stalled(self) -> None:
         """Call now and then. A broker can hang long before its connection is known to be dead."""

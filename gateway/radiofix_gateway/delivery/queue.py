@@ -73,7 +73,7 @@ class DurableQueue(Generic[Entry]):
             if not (rows := self._database.rows(query, number, count - len(found))):
                 break
             for number, *values in rows:
-                entry = self._changes[number] if number in self._changes else self._table.unpack(*values)
+                entry = self._changes[number] if number in self._changes else self._unpacked(number, values)
                 found += [] if entry is None else [(number, entry)]
         # Senders ask for the newest few of many.
         newer = [*itertools.takewhile(lambda item: item[0] > number, reversed(self.unsaved.items()))]
@@ -111,6 +111,13 @@ class DurableQueue(Generic[Entry]):
             self._drop([number for number, _ in self.after(0, excess)])
             self.save_changes()
         return True
+
+    def _unpacked(self, number: int, values: list[Any]) -> Entry | None:
+        try:
+            return self._table.unpack(*values)
+        except ValueError:  # damage within one row, which SQLite cannot see
+            self._drop([number])
+            return None
 
     def _excess(self) -> int:
         if self._database.size > self._max_bytes:

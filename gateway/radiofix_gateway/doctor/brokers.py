@@ -55,12 +55,19 @@ class Listening:
         self._seconds = time.monotonic() - started
         self._keep(self._intake.due())
 
+    def has_reached(self, broker: BrokerSettings) -> bool:
+        return broker.label in self._connected
+
     def findings(self) -> Iterator[Finding]:
         yield from self._unusable
         for session in self._sessions:
             label = session.label
             if label not in self._connected:
                 yield Finding("FAIL", "broker", f"{label}: {_with_cure(session)}")
+                continue
+            if len(session.refused_topics) == len(session.topics) > 0:
+                refusal = f"{label} refuses every subscription; let this user read the uplink topics"
+                yield Finding("FAIL", "broker", refusal)
                 continue
             if session.refused_topics:
                 refusal = f"{label} refuses subscriptions to {some(session.refused_topics)}"

@@ -20,6 +20,7 @@ def examine(settings: Settings, seconds: float, note: Callable[[str], None]) -> 
     from radiofix_edge.model.features import Features
     from radiofix_gateway.doctor import stores, traffic
     from radiofix_gateway.doctor.brokers import Listening
+    from radiofix_gateway.doctor.publishing import check_publishing
 
     if settings.db:
         yield from stores.check_database(settings.db)
@@ -35,5 +36,7 @@ def examine(settings: Settings, seconds: float, note: Callable[[str], None]) -> 
     listening = Listening(settings)
     asyncio.run(listening.run(seconds))
     yield from listening.findings()
+    if listening.has_reached(settings.mqtt[0]):
+        yield from asyncio.run(check_publishing(settings.mqtt[0]))
     is_known = None if features is None else lambda name: features.column(name) is not None
     yield from traffic.check_frames(listening.frames, is_known)

@@ -19,9 +19,13 @@ def device_messages(records: Sequence[Record]) -> Iterator[Message]:
             msgspec.to_builtins(message) | {"redelivered": True} if redelivered else message
         )
         if isinstance(message, Position):
-            yield Message(device_topic(message.device, "position"), body, retain=True)
+            yield Message(device_topic(message.device, "position"), body, retain=not message.late)
         else:
             yield Message(device_topic(message.device, "no-fix"), body)
+
+
+def clear_position(device: str) -> Iterator[Message]:
+    yield Message(device_topic(device, "position"), b"", retain=True)
 
 
 def print_answers(records: Sequence[Record]) -> Iterable[Message]:

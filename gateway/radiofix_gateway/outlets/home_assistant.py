@@ -1,20 +1,17 @@
 """Home Assistant's MQTT discovery: each device announces itself with its first position."""
 
 import re
-import time
 import zlib
-from collections import OrderedDict
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import msgspec
 
 from radiofix_edge.answer import Position
-from radiofix_edge.limits import MAX_DEVICES
 from radiofix_gateway.outlets.record import Record
 from radiofix_gateway.sources.mqtt.topics import Message, device_topic, status_topic
 
-_RENEWAL = 3600.0  # seconds, since a broker without persistence forgets retained messages
+_AXES = "x", "y", "z", "floor"
 _NOT_IN_AN_ID = re.compile(r"[^a-z0-9_-]")
 _ATTRIBUTES = "{{ dict(value_json, gps_accuracy=value_json.radius68) | tojson }}"
 _ZONE_NAMES = "{{ (value_json.zones | join(', '))[:255] or 'outside' }}"  # a state has 255 characters
@@ -28,68 +25,93 @@ class Inside(msgspec.Struct):
 
 
 class _Announced(NamedTuple):
-    time: float  # by the monotonic clock
-    model: str
-    spelling: str  # of the device, in the topics that its entities read
+    fix: Position  # the newest
     zones: tuple[str, ...] | None
 
 
 class HomeAssistant:
-    """An outlet. The entities read the usual position topic, so a frame costs no further message."""
+    """An outlet. Its entities read a topic of their own, since the position topic has late ones too."""
 
-    def __init__(self, service_name: str, prefix: str) -> None:
-        self._status_topic, self._prefix = status_topic(service_name), prefix
-        self._announced: OrderedDict[str, _Announced] = OrderedDict()
+    def __init__(self, service_name: str, prefix: str, has_zones: bool) -> None:
+        self._status_topic, self._prefix, self._has_zones = status_topic(service_name), prefix, has_zones
+        self._announced: dict[str, _Announced] = {}
 
     def __call__(self, records: Sequence[Record]) -> Iterator[Message]:
-        now = time.monotonic()
         for record in records:
-            if not (fix := record.named_position):
+            if record.frame.device is None:
                 continue
-            key = fix.device.casefold()
-            last = self._announced.pop(key, None)
-            if (
-                not last
-                or (last.model, last.spelling) != (fix.model, fix.device)
-                or now - last.time > _RENEWAL
-            ):
-                last = _Announced(now, fix.model, fix.device, None)
-                yield from self._discovery(fix, record.verdict is not None)
-            if record.verdict and (zones := record.verdict.inside) != last.zones:
-                last = last._replace(zones=zones)
-                body = msgspec.json.encode(Inside(fix.device, zones))
-                yield Message(device_topic(fix.device, "inside"), body, retain=True)
-            self._announced[key] = last
-            if len(self._announced) > MAX_DEVICES:
-                self._announced.popitem(last=False)
+            key, fix = record.frame.device.casefold(), record.current_position
+            last = self._announced.get(key)
+            if fix:
+                if not last or (last.fix.model, last.fix.device, last.fix.name) != (
+                    fix.model,
+                    fix.device,
+                    fix.name,
+                ):
+                    last = None
+                    yield from self._discovery(fix)
+                last = self._announced[key] = _Announced(fix, last.zones if last else None)
+                yield _current(fix)
+            if last and self._has_zones and record.verdict.counted and record.verdict.inside != last.zones:
+                last = self._announced[key] = last._replace(zones=record.verdict.inside)
+                yield from self._inside(last)
 
-    def _discovery(self, fix: Position, has_zones: bool) -> Iterator[Message]:
+    def restore(self, fix: Position, zones: tuple[str, ...]) -> None:
+        """The last position from before a restart."""
+        self._announced[fix.device.casefold()] = _Announced(fix, zones)
+
+    def renew(self) -> Iterator[Message]:
+        """For when Home Assistant or the broker has restarted, and may know nothing."""
+        for each in self._announced.values():
+            yield from (*self._discovery(each.fix), _current(each.fix), *self._inside(each))
+
+    def forget(self, device: str) -> Iterator[Message]:
+        """Empty discovery messages make Home Assistant delete the entities."""
+        self._announced.pop(device.casefold(), None)
+        entities = [("device_tracker", "position"), *(("sensor", name) for name in (*_AXES, "zones"))]
+        topics = [self._config_topic(device, *entity) for entity in entities]
+        topics += [device_topic(device, kind) for kind in ("current", "inside")]
+        yield from (Message(topic, b"", retain=True) for topic in topics)
+
+    def _inside(self, announced: _Announced) -> Iterator[Message]:
+        if self._has_zones and announced.zones is not None:
+            body = msgspec.json.encode(Inside(announced.fix.device, announced.zones))
+            yield Message(device_topic(announced.fix.device, "inside"), body, retain=True)
+
+    def _config_topic(self, device: str, component: str, name: str) -> str:
+        return f"{self._prefix}/{component}/{_node_id(device)}/{name}/config"
+
+    def _discovery(self, fix: Position) -> Iterator[Message]:
         node = _node_id(fix.device)
-        for component, name, entity in self._entities(fix, has_zones):
+        for component, name, entity in self._entities(fix):
             config = entity | {
                 "unique_id": f"{node}_{name}",
-                "device": {"identifiers": [node], "name": fix.device, "model": "radiofix"},
+                "device": {"identifiers": [node], "name": fix.name or fix.device, "model": "radiofix"},
                 "origin": {"name": "radiofix"},
                 "availability_topic": self._status_topic,
                 "availability_template": "{{ value_json.state }}",
             }
-            topic = f"{self._prefix}/{component}/{node}/{name}/config"
+            topic = self._config_topic(fix.device, component, name)
             yield Message(topic, msgspec.json.encode(config), retain=True)
 
-    def _entities(self, fix: Position, has_zones: bool) -> Iterator[tuple[str, str, dict[str, Any]]]:
-        position = device_topic(fix.device, "position")
+    def _entities(self, fix: Position) -> Iterator[tuple[str, str, dict[str, Any]]]:
+        position = device_topic(fix.device, "current")
         if fix.latitude is not None:
             attributes = {"json_attributes_topic": position, "json_attributes_template": _ATTRIBUTES}
             yield "device_tracker", "position", {"name": None, "source_type": "gps", **attributes}
-        for name in ("x", "y", "z", "floor"):
+        for name in _AXES:
             if getattr(fix, name) is not None:
                 state = {"state_topic": position, "value_template": f"{{{{ value_json.{name} }}}}"}
                 unit = {} if name == "floor" else {"unit_of_measurement": "m"}
                 yield "sensor", name, {"name": name.title(), **state, **unit}
-        if has_zones:
+        if self._has_zones:
             inside = device_topic(fix.device, "inside")
             state = {"state_topic": inside, "value_template": _ZONE_NAMES, "json_attributes_topic": inside}
             yield "sensor", "zones", {"name": "Zones", **state}
+
+
+def _current(fix: Position) -> Message:
+    return Message(device_topic(fix.device, "current"), msgspec.json.encode(fix), retain=True)
 
 
 def _node_id(device: str) -> str:

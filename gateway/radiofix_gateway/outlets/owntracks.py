@@ -15,7 +15,7 @@ from radiofix_gateway.sources.mqtt.topics import Message, topic_level
 
 log = logging.getLogger(__name__)
 
-_NO_DEGREES = "OwnTracks needs degrees and the site was surveyed in metres: train it with --origin"
+_NO_DEGREES = "OwnTracks and Traccar need degrees and the site was surveyed in metres: train it with --origin"
 
 
 def check_site(site: Site) -> None:
@@ -23,34 +23,55 @@ def check_site(site: Site) -> None:
         raise SettingsError(_NO_DEGREES)
 
 
-def owntracks_messages(records: Sequence[Record]) -> Iterator[Message]:
-    for record in records:
-        if not (fix := record.named_position):
-            continue
-        if fix.latitude is None:  # from a later model
-            log.error(_NO_DEGREES)
-            return
-        body = _common("location", fix)
-        if record.verdict:
-            body["inregions"] = record.verdict.inside
-        yield Message(_topic(fix), msgspec.json.encode(body), retain=True)
-        for event in record.verdict.events if record.verdict else ():
-            body = _common("transition", event)
-            # `wtst`, when the region was made, is required, and a zone has no such time.
-            body |= {"event": event.event, "desc": event.zone, "wtst": body["tst"], "t": "c", "id": event.id}
-            yield Message(f"{_topic(event)}/event", msgspec.json.encode(body))
+class OwnTracks:
+    """An outlet."""
+
+    def __init__(self, has_zones: bool) -> None:
+        self._has_zones = has_zones
+        self._names: dict[str, str] = {}  # that the apps have been told
+
+    def __call__(self, records: Sequence[Record]) -> Iterator[Message]:
+        for record in records:
+            if not (fix := record.current_position):
+                continue
+            if fix.latitude is None:  # from a later model
+                log.error(_NO_DEGREES)
+                return
+            topic, body = _topic(fix.device), _common("location", fix)
+            if fix.name and self._names.get(topic) != fix.name:
+                self._names[topic] = fix.name
+                card = {"_type": "card", "name": fix.name, "tid": body["tid"]}
+                yield Message(f"{topic}/info", msgspec.json.encode(card), retain=True)
+            if self._has_zones:
+                body["inregions"] = record.verdict.inside
+            yield Message(topic, msgspec.json.encode(body), retain=True)
+            for event in record.verdict.events:
+                body = _common("transition", event)
+                # `wtst`, when the region was made, is required, and a zone has no such time.
+                body |= {
+                    "event": event.event,
+                    "desc": event.zone,
+                    "wtst": body["tst"],
+                    "t": "c",
+                    "id": event.id,
+                }
+                yield Message(f"{topic}/event", msgspec.json.encode(body))
+
+    def forget(self, device: str) -> Iterator[Message]:
+        self._names.pop(topic := _topic(device), None)
+        yield from (Message(each, b"", retain=True) for each in (topic, f"{topic}/info"))
 
 
-def _topic(fix: Position) -> str:
+def _topic(device: str) -> str:
     """The apps show a friend for each topic, so all spellings of a name share one."""
-    return f"owntracks/radiofix/{topic_level(fix.device.casefold())}"
+    return f"owntracks/radiofix/{topic_level(device.casefold())}"
 
 
 def _common(kind: str, fix: Position) -> dict[str, Any]:
     assert fix.time  # the service dates every frame
     return {
         "_type": kind,
-        "tid": fix.device[-2:],
+        "tid": (fix.name or fix.device)[-2:],
         "tst": int(parse_time(fix.time)),
         "lat": fix.latitude,
         "lon": fix.longitude,

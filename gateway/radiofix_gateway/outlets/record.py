@@ -15,8 +15,14 @@ class Record(msgspec.Struct, frozen=True, gc=False):
 
     frame: Frame
     answer: Answer
-    verdict: Verdict | None = None  # None without zones
+    verdict: Verdict = Verdict()
     redelivered: bool = False  # the frame may have been answered before
+
+    @property
+    def current_position(self) -> Position | None:
+        """For what shows the present: as `named_position`, and None for a late one too."""
+        position = self.named_position
+        return None if position is None or position.late else position
 
     @property
     def named_position(self) -> Position | None:
@@ -28,3 +34,6 @@ class Record(msgspec.Struct, frozen=True, gc=False):
 # Runs on the event loop before the frames are acknowledged, so what it stores cannot be lost. The messages
 # that it returns go to the first broker, in order and at least once.
 Outlet = Callable[[Sequence[Record]], Iterable[Message]]
+
+# Drops all that an outlet keeps of a device, and returns the messages that clear its retained topics.
+Forgetter = Callable[[str], Iterable[Message]]

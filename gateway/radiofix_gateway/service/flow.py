@@ -1,5 +1,7 @@
 """Moves what has come in through the pipeline, and acknowledges it once it cannot be lost."""
 
+import math
+import time
 from collections.abc import Callable, Sequence
 from functools import partial
 
@@ -11,8 +13,11 @@ from radiofix_gateway.delivery.outbox import Outbox
 from radiofix_gateway.delivery.receipts import Progress, Receipts
 from radiofix_gateway.service.inbox import Inbox
 from radiofix_gateway.service.pipeline import Pipeline
+from radiofix_gateway.sources.mqtt.connection import BURST_MESSAGES
 from radiofix_gateway.sources.mqtt.session import Session
 from radiofix_gateway.status import Counters
+
+_BACKLOG_MEMORY = 3.0  # seconds
 
 
 class Flow:
@@ -29,13 +34,20 @@ class Flow:
         self._receipts = Receipts(spool, self._safe)
         self.inbox = Inbox(intake, self._receipts, counters)
         self._merge_alarm = Alarm(self.turn)
+        self._backlog_seen = -math.inf
         for session in brokers:
             session.on_message = partial(self.inbox.from_broker, session.broker, session.label)
             session.on_read = self.turn
 
+    @property
+    def has_backlog(self) -> bool:
+        return self._outbox.is_behind or time.monotonic() - self._backlog_seen < _BACKLOG_MEMORY
+
     def turn(self) -> None:
         """Answer all that is ready, as one batch. It follows every read, so a lone frame never waits."""
         arrivals, redelivered, receipts = self.inbox.take()
+        if len(receipts) >= BURST_MESSAGES // 2:
+            self._backlog_seen = time.monotonic()
         self._pipeline.take(arrivals, redelivered)
         self._receipts.answered(receipts, self._newest())
         self._merge_alarm.set(self.inbox.intake.merger.next_deadline)

@@ -28,6 +28,7 @@ class Inbox:
     def __init__(self, intake: Intake, receipts: Receipts, counters: Counters) -> None:
         self.intake, self._receipts, self._counters = intake, receipts, counters
         self.is_closing = False
+        self.signals: dict[str, Callable[[Incoming], None]] = {}  # by topic, for what is no uplink
         self._finished: list[Merged] = []
 
     def resume(self) -> None:
@@ -43,12 +44,15 @@ class Inbox:
         topic, packet_id = message.topic, message.packet_id
         if self.is_closing and packet_id:
             return  # unacknowledged, so the broker keeps it for the next start
-        self._counters.messages += 1
         receipt = Receipt(time.time(), label, topic, message.payload, message.redelivered, packet_id)
-        if message.retained:
+        if signal := self.signals.get(topic):
+            signal(message)
+        elif message.retained:
+            self._counters.messages += 1
             self._counters.ignored += 1
             log.warning("retained message ignored, since it may be old: topic=%s", topic)
         else:
+            self._counters.messages += 1
             self._add_message(receipt)
         if packet_id:
             self._receipts.owe(connection, receipt, broker.max_unacknowledged)

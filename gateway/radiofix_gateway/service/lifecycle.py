@@ -5,10 +5,11 @@ import gc
 import logging
 from contextlib import suppress
 
+from radiofix_gateway.alerts.health import HealthWatch
 from radiofix_gateway.lifetime import Lifetime
 from radiofix_gateway.service import systemd
 from radiofix_gateway.service.parts import Parts
-from radiofix_gateway.service.status import Announcer
+from radiofix_gateway.service.status import Announcer, status_of
 
 log = logging.getLogger(__name__)
 
@@ -21,6 +22,7 @@ async def run(parts: Parts) -> None:
     lifetime, announcer = Lifetime(), Announcer(parts)
 
     def connection_changed() -> None:
+        parts.on_connection()
         parts.flow.turn()
         announcer.announce()
 
@@ -28,8 +30,7 @@ async def run(parts: Parts) -> None:
         session.on_change = connection_changed
     parts.flow.inbox.resume()
     parts.flow.turn()
-    sending = [part.run for part in [*parts.sessions, parts.event_sender] if part]
-    async with lifetime.running(sending):
+    async with lifetime.running([*(session.run for session in parts.sessions), *parts.sending]):
         try:
             async with lifetime.running([lambda: _look_after(parts, announcer), *parts.jobs]):
                 await lifetime.wait()
@@ -37,10 +38,12 @@ async def run(parts: Parts) -> None:
             await _finish(parts)
         finally:
             parts.outbox.queue.save()
+            if parts.history:
+                await parts.history.flush()
         parts.flow.settle()
         await announcer.sign_off()
         parts.outbox.queue.save()  # answers to QoS 0 messages that came meanwhile
-        for session in parts.sessions:
+        for session in [*parts.sessions, *parts.late_sessions]:
             if session.connection:
                 session.connection.disconnect()
     log.info("stopped: frames=%d spooled=%d", parts.counters.frames, parts.outbox.queue.saved)
@@ -56,9 +59,12 @@ async def _look_after(parts: Parts, announcer: Announcer) -> None:
     gc.freeze()  # a search for cycles through every module would hold up a frame for milliseconds
     log.info("started: name=%s model=%s state=%s", parts.name, parts.model_id or "none", parts.state.path)
     systemd.notify("READY=1")
+    health = HealthWatch(parts.name)
     while True:
         systemd.notify("WATCHDOG=1")  # from the loop that answers frames, so a stuck service is restarted
         announcer.announce()
+        if parts.alerts:
+            parts.alerts.add_events([*health.events(status_of(parts))])
         await asyncio.sleep(STATUS_INTERVAL)
         parts.outbox.save_if_stalled()
         parts.flow.turn()
@@ -73,6 +79,4 @@ async def _finish(parts: Parts) -> None:
     if collector:
         await collector.finish()
     if parts.writer and parts.writer.connection:
-        await parts.writer.connection.wait_until(
-            lambda: not (parts.outbox.queue or (zones and zones.waiting))
-        )
+        await parts.writer.connection.wait_until(lambda: not (parts.outbox.queue or zones.waiting))

@@ -1,18 +1,22 @@
 """A frame's whole way through the service."""
 
 import logging
+import time
 from collections.abc import Collection
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from radiofix_edge.answer import Answer, Position
 from radiofix_edge.frame import Frame
-from radiofix_edge.intake import dated
 from radiofix_edge.locator import Locator
 from radiofix_edge.locator.centroid import is_placeable, locate_by_centroid, site_around
 from radiofix_edge.model import Model
+from radiofix_edge.names import name_key
 from radiofix_edge.site import Site
+from radiofix_edge.timeline import Timeline, Timing
 from radiofix_gateway.delivery.outbox import Outbox
-from radiofix_gateway.outlets.record import Outlet, Record
+from radiofix_gateway.outlets.record import Forgetter, Outlet, Record
 from radiofix_gateway.settings import Settings
 from radiofix_gateway.status import Counters
 from radiofix_gateway.zones.keeper import ZoneKeeper
@@ -24,6 +28,8 @@ log = logging.getLogger(__name__)
 
 MAX_BATCH = 256  # frames to one call of the locator, which bounds its memory
 
+_Timed = tuple[Frame, Timing, bool]  # the last says that it may have been answered before
+
 
 class Pipeline:
     """Use it from the event loop only."""
@@ -32,55 +38,60 @@ class Pipeline:
         self,
         settings: Settings,
         counters: Counters,
-        zones: ZoneKeeper | None,
+        zones: ZoneKeeper,
         collector: "Collector | None",
         outbox: Outbox,
     ) -> None:
         self._settings, self._counters, self._outbox = settings, counters, outbox
         self.zones, self.collector = zones, collector
         self.outlets: list[Outlet] = []  # in any order
+        self.forgetters: list[Forgetter] = []  # of the outlets that keep something
+        self.timeline = Timeline()
         self.locator: Locator | None = None  # None without a model
         self.site: Site | None = None  # the model's, or else that of the first frame with coordinates
-        self._wants_beliefs = bool(zones or settings.http)
+        self._wants_beliefs = bool(settings.zones or settings.http)
+        self._names = {name_key(device): name for device, name in settings.names.items()}
+        for state in zones.states():
+            self.timeline.restore(state.device, state.name, state.time, state.counter)
 
     def take(self, arrivals: list["Arrival"], redelivered: Collection[int]) -> None:
         """Answer and collect whole frames. `redelivered` has the indices of those that may be repeats."""
         # A service that only collects says nothing of the frames that it cannot place.
         is_quiet = self.locator is None and self.collector is not None
-        due = [number for number, (frame, _) in enumerate(arrivals) if not is_quiet or is_placeable(frame)]
+        due = [
+            self._timed(frame, arrived, number in redelivered)
+            for number, (frame, arrived) in enumerate(arrivals)
+            if not is_quiet or is_placeable(frame)
+        ]
         self._counters.frames += len(arrivals) - len(due)
         for start in range(0, len(due), MAX_BATCH):
-            batch = due[start : start + MAX_BATCH]
-            repeats = [index for index, number in enumerate(batch) if number in redelivered]
-            self._answer_safely([dated(*arrivals[number]) for number in batch], {*repeats})
+            self._answer_safely(due[start : start + MAX_BATCH])
         if self.collector:
             self.collector.add(arrivals)
 
-    def answer(self, frames: list[Frame], redelivered: Collection[int] = ()) -> list[Answer]:
-        """Locate dated frames, judge them by the zones, and tell every outlet."""
-        answers = self.locate(frames)
-        verdicts = self.zones.observe(frames, answers, redelivered) if self.zones else [None] * len(frames)
-        repeats = [index in redelivered for index in range(len(frames))]
+    def ask(self, frame: Frame) -> Answer:
+        """For a phone that waits for its answer. Only one that names itself is told to the outlets."""
+        timed = [self._timed(frame, time.time(), False)]
+        return (self._answer(timed) if frame.device else self._locate(timed))[0]
+
+    def _answer(self, timed: list[_Timed]) -> list[Answer]:
+        """Locate the frames, judge them by the zones, and tell every outlet."""
+        frames, timings, repeats = zip(*timed, strict=True)
+        answers = self._locate(timed)
+        verdicts = self.zones.observe(frames, answers)
         records = list(map(Record, frames, answers, verdicts, repeats))
         self._outbox.send([message for outlet in self.outlets for message in outlet(records)])
+        for device in [timing.forgotten for timing in timings if timing.forgotten]:
+            self._clear(device)
         return answers
 
-    def locate(self, frames: list[Frame]) -> list[Answer]:
-        """Locate and count, but tell nobody."""
+    def forget(self, device: str) -> None:
+        """All that is kept of it, here and with the broker."""
+        for spelling in {device, self.timeline.forget(device) or device}:
+            self._clear(spelling)
         if self.locator:
-            answers = self.locator.locate(frames, beliefs=self._wants_beliefs)
-        else:
-            self.site = self.site or next(
-                (site_around(frame) for frame in frames if is_placeable(frame)), None
-            )
-            answers = [
-                locate_by_centroid(frame, self.site if self._wants_beliefs else None) for frame in frames
-            ]
-        positions = sum(isinstance(answer.message, Position) for answer in answers)
-        self._counters.frames += len(frames)
-        self._counters.positions += positions
-        self._counters.no_fixes += len(frames) - positions
-        return answers
+            self.locator.forget(device)
+        self.zones.forget(device)
 
     def use_model(self, model: Model) -> None:
         """Every model comes through here. It answers from the next batch on."""
@@ -89,21 +100,47 @@ class Pipeline:
             model, tracking=settings.tracking, speed=settings.speed, aliases=settings.aliases
         )
         self.site = model.manifest.site
-        if self.zones:
-            self.zones.use_model(model)
+        self.zones.use_model(model)
 
-    def _answer_safely(self, frames: list[Frame], redelivered: Collection[int]) -> None:
+    def _timed(self, frame: Frame, arrived: float, redelivered: bool) -> _Timed:
+        if self._names and frame.device and (name := self._names.get(name_key(frame.device))):
+            frame = replace(frame, name=name)
+        timing = self.timeline.judge(frame, arrived, redelivered)
+        if timing.missed and not redelivered:
+            self._counters.missed_frames += timing.missed
+            log.info("gap in the counter: device=%s missed=%d", frame.device, timing.missed)
+        self._counters.late_frames += timing.order == "late"
+        return frame, timing, redelivered
+
+    def _locate(self, timed: list[_Timed]) -> list[Answer]:
+        frames, timings, _ = zip(*timed, strict=True)
+        if self.locator:
+            answers = self.locator.locate(frames, beliefs=self._wants_beliefs, timings=timings)
+        else:
+            self.site = self.site or next((site_around(each) for each in frames if is_placeable(each)), None)
+            site = self.site if self._wants_beliefs else None
+            answers = [locate_by_centroid(frame, site, timing) for frame, timing, _ in timed]
+        positions = sum(isinstance(answer.message, Position) for answer in answers)
+        self._counters.frames += len(frames)
+        self._counters.positions += positions
+        self._counters.no_fixes += len(frames) - positions
+        return answers
+
+    def _clear(self, device: str) -> None:
+        self._outbox.send([message for forgetter in self.forgetters for message in forgetter(device)])
+
+    def _answer_safely(self, timed: list[_Timed]) -> None:
         """A frame that trips a fault must cost neither its batch nor, sent again, every restart."""
         try:
-            self.answer(frames, redelivered)
+            self._answer(timed)
         except OSError:
             raise  # not the frame's doing
         except Exception as error:
-            if len(frames) > 1:
-                for index, frame in enumerate(frames):
-                    self._answer_safely([frame], (0,) if index in redelivered else ())
+            if len(timed) > 1:
+                for each in timed:
+                    self._answer_safely([each])
                 return
             self._counters.failed += 1
             log.exception(
-                "a fault in radiofix, please report it: device=%s cause=%r", frames[0].device, error
+                "a fault in radiofix, please report it: device=%s cause=%r", timed[0][0].device, error
             )

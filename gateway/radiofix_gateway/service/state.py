@@ -59,6 +59,9 @@ class StateFolder:
         os.close(os.open(self.path / name, os.O_CREAT, 0o600))
         return self.path / name
 
+    def has_subscribed(self, broker: str) -> bool:
+        return broker in self._identity.subscriptions
+
     def dropped_topics(self, broker: str, topics: list[str]) -> list[str]:
         """Topics of earlier runs that are no longer wanted, which a persistent session would still send."""
         earlier = self._identity.subscriptions.get(broker, [])
@@ -83,6 +86,11 @@ class StateFolder:
     def _write(self) -> None:
         with atomic_write(self._file, 0o600) as file:
             file.write(msgspec.json.encode(self._identity))
+
+
+def check_is_state(path: Path) -> None:
+    if not (path / "service.json").exists():
+        raise RadiofixError(f"{path}: not a service's state folder; its log names that at each start")
 
 
 def open_state(settings: Settings, config: Path | None) -> StateFolder:

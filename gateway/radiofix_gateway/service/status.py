@@ -23,23 +23,34 @@ def status_of(parts: Parts) -> Status:
     pipeline, intake, sender = parts.pipeline, parts.flow.inbox.intake, parts.event_sender
     collector, zones = pipeline.collector, pipeline.zones
     health = pipeline.locator.receiver_health() if pipeline.locator else ReceiverHealth([], [])
+    refusing = next((each for each in parts.brokers if each.subscribed and not each.is_listening), None)
+    delivery = [
+        refusing and f"{refusing.label} refuses every subscription; let this user read the uplink topics",
+        parts.outbox.problem,
+        sender and sender.problem,
+        parts.loop_back
+        and parts.loop_back.problem(parts.brokers[0].subscribed and not parts.flow.has_backlog),
+    ]
     return Status(
         **msgspec.structs.asdict(parts.counters) | {"ignored": parts.counters.ignored + intake.strangers},
-        state="online",
+        state="offline" if refusing and not parts.is_listening() else "online",
         model=parts.model_id,
         version=_VERSION,
         model_problem=parts.models.problem if parts.models else None,
         database_problem=collector.problem if collector else None,
-        zone_problem=zones.problem if zones else None,
-        delivery_problem=parts.outbox.problem or (sender.problem if sender else None),
+        zone_problem=zones.problem,
+        delivery_problem=next((each for each in delivery if isinstance(each, str)), None),
+        history_problem=parts.history.problem if parts.history else None,
+        alert_problem=parts.alerts.problem if parts.alerts else None,
         merged_copies=intake.merger.merged_copies,
         late_copies=intake.merger.late_copies,
         duplicates=intake.merger.duplicates,
         publishing=bool(parts.writer and parts.writer.subscribed),
         spooled=parts.outbox.queue.saved,
-        events_waiting=zones.waiting if zones else 0,
+        events_waiting=zones.waiting,
+        alerts_waiting=parts.alerts.waiting if parts.alerts else 0,
         unstored=len(collector.queue) if collector else 0,
-        brokers={session.label: session.subscribed for session in parts.brokers},
+        brokers={session.label: session.is_listening for session in parts.brokers},
         ports={port.label: port.is_open for port in parts.ports},
         silent_receivers=health.silent,
         unknown_receivers=health.unknown,
@@ -68,6 +79,8 @@ class Announcer:
         ):
             connection, message = self._session.connection, self._message(status_of(self._parts))
             if connection and (connection, message) != self._announced:
+                if loop_back := self._parts.loop_back:
+                    loop_back.sent(connection)
                 self._announced = connection, message
                 connection.publish(message, self._replied)
 

@@ -29,6 +29,7 @@ class _Stored(msgspec.Struct, gc=False):
     truth: Truth | None = None
     adr: bool | None = None
     power: float | None = None
+    name: str | None = None
 
 
 _decode = msgspec.json.Decoder(_Stored).decode
@@ -64,6 +65,7 @@ def from_row(time: float | None, text: str) -> Frame:
         stored.truth,
         stored.adr,
         stored.power,
+        stored.name,
     )
 
 

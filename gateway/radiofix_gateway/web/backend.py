@@ -7,6 +7,7 @@ from radiofix_edge.answer import Answer
 from radiofix_edge.frame import Frame
 from radiofix_edge.locator import Locator
 from radiofix_edge.site import Site
+from radiofix_gateway.history.keeper import History
 from radiofix_gateway.settings import Settings
 from radiofix_gateway.status import Counters, Status
 from radiofix_gateway.zones.keeper import ZoneKeeper
@@ -18,12 +19,10 @@ if TYPE_CHECKING:
 class Pipeline(Protocol):
     locator: Locator | None
     site: Site | None
-    zones: ZoneKeeper | None
+    zones: ZoneKeeper
     collector: "Collector | None"
 
-    def answer(self, frames: list[Frame]) -> list[Answer]: ...
-
-    def locate(self, frames: list[Frame]) -> list[Answer]: ...
+    def ask(self, frame: Frame) -> Answer: ...
 
 
 class Backend(NamedTuple):
@@ -32,3 +31,4 @@ class Backend(NamedTuple):
     counters: Counters
     pipeline: Pipeline
     status: Callable[[], Status]
+    history: History | None

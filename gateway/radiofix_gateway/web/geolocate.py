@@ -29,8 +29,7 @@ async def geolocate(backend: Backend, request: web.Request) -> web.Response:
         backend.pipeline.collector.add([(frame, now)])  # kept only under a mark
     if backend.pipeline.locator is None:
         raise RefusedError(HTTPStatus.SERVICE_UNAVAILABLE, "noModel", "The service has no model yet.")
-    # Where a phone is stays between it and the service, unless it names itself.
-    [(fix, _)] = backend.pipeline.answer([frame]) if frame.device else backend.pipeline.locate([frame])
+    fix = backend.pipeline.ask(frame).message
     if not isinstance(fix, Position):
         raise RefusedError(HTTPStatus.NOT_FOUND, "notFound", "Not found", "geolocation")
     if fix.latitude is None:

@@ -12,7 +12,7 @@ from radiofix_gateway.web.backend import Backend
 
 _CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 _COUNTERS = (*Counters.__struct_fields__, "merged_copies", "late_copies", "duplicates")
-_GAUGES = ("publishing", "spooled", "events_waiting", "unstored")
+_GAUGES = ("publishing", "spooled", "events_waiting", "alerts_waiting", "unstored")
 
 
 async def metrics(backend: Backend, request: web.Request) -> web.Response:
@@ -42,18 +42,15 @@ class _StatusMetrics(Collector):
         )
         yield _gauges("broker_up", "1 while connected", "broker", status.brokers)
         yield _gauges("port_up", "1 while open", "port", status.ports)
-        problems = {
-            "model": status.model_problem,
-            "database": status.database_problem,
-            "zones": status.zone_problem,
-            "delivery": status.delivery_problem,
-        }
         yield _gauges(
-            "problem", "1 while it has one", "part", {part: bool(text) for part, text in problems.items()}
+            "problem",
+            "1 while it has one",
+            "part",
+            {part: bool(text) for part, text in status.problems.items()},
         )
-        if zones:
+        if zones.has_file:
             yield _gauges("zone_devices", "Devices in each zone", "zone", zones.occupancy())
-            yield _gauge("silent_devices", "Devices that have fallen silent", len(zones.silent()))
+        yield _gauge("silent_devices", "Devices that have fallen silent", len(zones.silent()))
 
 
 def _gauge(name: str, meaning: str, value: int) -> Metric:

@@ -8,6 +8,7 @@ from radiofix_gateway.web.backend import Backend
 from radiofix_gateway.web.bodies import json_response
 from radiofix_gateway.web.geolocate import geolocate
 from radiofix_gateway.web.geosubmit import geosubmit
+from radiofix_gateway.web.history import history
 from radiofix_gateway.web.listener import Listener
 from radiofix_gateway.web.map.live import LiveMap
 from radiofix_gateway.web.metrics import metrics
@@ -17,6 +18,7 @@ def listener_for(backend: Backend, live_map: LiveMap) -> Listener:
     listener = Listener(str(backend.settings.http), backend.settings.http_token_file)
     listener.routes += [
         *live_map.routes,
+        web.get("/history.geojson", partial(history, backend)),
         web.get("/metrics", partial(metrics, backend)),
         web.get("/status", partial(_status, backend)),
         web.post("/v1/geolocate", partial(geolocate, backend)),

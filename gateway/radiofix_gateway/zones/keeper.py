@@ -1,20 +1,22 @@
-"""Keeps the service's zones: answers and the clock in, verdicts and stored events out."""
+"""Keeps the service's zones and presence: answers and the clock in, verdicts and stored events out."""
 
 import asyncio
 import logging
 import time
 from collections import Counter, deque
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from radiofix_edge.answer import Answer
+from radiofix_edge.atomic import atomic_write
 from radiofix_edge.errors import InputError
 from radiofix_edge.frame import Frame
 from radiofix_edge.model import Model
-from radiofix_edge.zones.drawing import read_drawing
+from radiofix_edge.zones.drawing import Drawing, read_drawing
 from radiofix_edge.zones.events import Event
 from radiofix_edge.zones.rules import Rules
+from radiofix_edge.zones.state import DeviceState
 from radiofix_edge.zones.watch import Verdict, ZoneWatch
 from radiofix_edge.zones.zones import Zones
 from radiofix_gateway.settings import Settings
@@ -29,117 +31,177 @@ _CLOCK_STEP = 5.0  # seconds; a Pi that learns the time has not listened meanwhi
 
 
 class ZoneKeeper:
-    def __init__(self, path: Path, settings: Settings, store: ZoneStore, counters: Counters) -> None:
-        self._path, self._store, self._counters = path, store, counters
+    """Without a zones file it keeps only presence."""
+
+    def __init__(self, settings: Settings, store: ZoneStore, kept_file: Path, counters: Counters) -> None:
+        """`kept_file` is for the last zones that were taken, which stand in for a file that is broken."""
+        self._path, self._kept_file, self._store, self._counters = settings.zones, kept_file, store, counters
         self._has_broker = bool(settings.mqtt)
+        # These are told before the events are stored, so a crash makes a repeat and not a loss.
+        self.listeners: list[Callable[[Sequence[Event]], None]] = []
         self.on_events: Callable[[Sequence[Event]], None] = lambda events: None  # once they are stored
-        self._rules = Rules.given(settings.zone_confidence, settings.zone_dwell, settings.zone_silence)
-        self._stamp = self._file_stamp()
-        self._drawing = read_drawing(path, _note)
+        rules = Rules.given(settings.zone_confidence, settings.zone_dwell, settings.zone_silence)
+        self._watch = ZoneWatch(None, rules, store.states())
         self._model: Model | None = None
-        self._watch: ZoneWatch | None = None
-        self.zones: Zones | None = None  # None until there is a model that they fit
-        self.problem: str | None = None
+        self._drawing: Drawing | None = None  # the last that was taken, or that waits for a model
+        self._in_degrees: bool | None = None  # how it was read
+        self._file_problem: str | None = None
+        self._fit_problem: str | None = None
+        self._is_new = bool(self._path)  # the file has not been taken yet
+        self._stamp = self._file_stamp()
         self.recent: deque[Event] = deque(maxlen=RECENT_EVENTS)
+        if self._path:
+            try:
+                self._drawing = read_drawing(self._path, _note)
+            except InputError as error:
+                if not kept_file.exists():
+                    raise
+                self._drawing, self._is_new = read_drawing(kept_file, _note), False
+                self._file_problem = _reported(error)
+
+    @property
+    def has_file(self) -> bool:
+        return self._path is not None
+
+    @property
+    def zones(self) -> Zones | None:
+        """None until there is a model that they fit."""
+        return self._watch.zones
+
+    @property
+    def problem(self) -> str | None:
+        return self._file_problem or self._fit_problem
 
     @property
     def waiting(self) -> int:
         return len(self._store.events)
 
+    def states(self) -> list[DeviceState]:
+        return self._watch.states()
+
     def inside(self, device: str) -> tuple[str, ...]:
-        state = self._watch and self._watch.state(device)
-        return state.inside if state else ()
+        state = self._watch.state(device)
+        return state.inside if state and self.has_file else ()
 
     def is_silent(self, device: str) -> bool:
-        state = self._watch and self._watch.state(device)
+        state = self._watch.state(device)
         return bool(state and state.silent)
 
     def silent(self) -> list[str]:
-        return [state.device for state in self._watch.states() if state.silent] if self._watch else []
+        return [state.device for state in self._watch.states() if state.silent]
 
     def occupancy(self) -> dict[str, int]:
         """How many devices are in each zone, silent ones included."""
-        if not self._watch:
-            return {}
         counts = Counter(zone for state in self._watch.states() for zone in state.inside)
-        return {zone: counts[zone] for zone in self._watch.zones.names}
+        return {zone: counts[zone] for zone in self.zones.names} if self.zones else {}
 
     def use_model(self, model: Model) -> None:
-        """If the zones do not fit it they rest, with their state kept, and `problem` says why."""
+        """If the zones do not fit it they send no events, their state is kept, and `problem` says why."""
         self._model = model
+        if self._is_new and self._drawing and self._take(self._drawing):
+            return
+        if self._is_new and self._kept_file.exists():
+            self._drawing, self._is_new = read_drawing(self._kept_file, _note), False
+        if self._is_new or self._drawing is None:
+            return
         try:
-            self._use(Zones.on_site(self._drawing, model, _note))
+            zones = Zones.on_site(self._drawing, model, _note)
+            if self._in_degrees not in (None, zones.in_degrees):
+                units = "degrees" if self._in_degrees else "metres"
+                raise InputError(
+                    f"{self._path}: the zones are in {units}, and the new model is not; draw them again"
+                )
+            self._in_degrees, self._fit_problem = zones.in_degrees, None
+            self._watch.use(zones)
         except InputError as error:
-            self.zones = None
-            self._report(error)
+            self._watch.use(None)
+            self._fit_problem = _reported(error)
+        if self._file_problem:
+            self._stamp = None  # the file may suit this model
 
     def check(self) -> None:
-        """At the start, a problem is a mistake in the settings."""
-        if self.problem:
+        """At the first start, a problem is a mistake in the settings. Later the service must come up."""
+        if self.problem and not self._kept_file.exists():
             raise InputError(self.problem)
 
-    def observe(
-        self, frames: list[Frame], answers: list[Answer], redelivered: Collection[int]
-    ) -> list[Verdict]:
+    def observe(self, frames: Sequence[Frame], answers: list[Answer]) -> list[Verdict]:
         """A verdict for each frame. Its events are stored on return."""
-        if not (self._watch and self.zones):
-            return [Verdict(self.inside(frame.device) if frame.device else ()) for frame in frames]
-        verdicts = self._watch.observe(frames, answers, time.time(), redelivered)
-        self._commit([event for each in verdicts for event in (each.heard_again, *each.events) if event])
+        verdicts = self._watch.observe(frames, answers, time.time())
+        events: list[Event] = []
+        for verdict in verdicts:
+            events += verdict.presence
+            events += verdict.events
+        self._commit(events)
         return verdicts
+
+    def forget(self, device: str) -> None:
+        self._watch.forget(device)
+        self._commit([])
+        self._store.forget(device)
+        kept = [event for event in self.recent if event.device.casefold() != device.casefold()]
+        self.recent = deque(kept, RECENT_EVENTS)
 
     async def run(self, is_listening: Callable[[], bool]) -> None:
         offset = time.time() - time.monotonic()
         while True:
             before, offset = offset, time.time() - time.monotonic()
             self._follow_file()
-            if self._watch:
-                if self.zones and is_listening() and abs(offset - before) < _CLOCK_STEP:
-                    self._commit(self._watch.silences(time.time()))
-                else:
-                    self._watch.deafened()
+            if is_listening() and abs(offset - before) < _CLOCK_STEP:
+                self._commit(self._watch.silences(time.time()))
+            else:
+                self._watch.deafened()
             await asyncio.sleep(_LOOK_INTERVAL)
 
-    def _use(self, zones: Zones) -> None:
-        if self._watch:
-            self._watch.use(zones)
-        else:
-            self._watch = ZoneWatch(zones, self._rules, self._store.states())
-        self.zones, self.problem = zones, None
-
     def _commit(self, events: Sequence[Event]) -> None:
-        assert self._watch
-        changes = self._watch.take_changes()
-        if not (changes or events):
-            return
-        self._store.save(changes, events if self._has_broker else ())
-        self.recent += events
-        self._counters.zone_events += len(events)
-        self.on_events(events)
+        for listener in self.listeners if events else ():
+            listener(events)
+        if (changes := self._watch.take_changes()) or events:
+            self._store.save(changes, events if self._has_broker else ())
+        if events:
+            self.recent += events
+            self._counters.zone_events += len(events)
+            self.on_events(events)
 
     def _follow_file(self) -> None:
         stamp = self._file_stamp()
-        if stamp == self._stamp or self._model is None:
+        if stamp == self._stamp or self._model is None or self._path is None:
             return
         self._stamp = stamp
         try:
             drawing = read_drawing(self._path, _note)
-            self._use(Zones.on_site(drawing, self._model, _note))
         except InputError as error:
-            self._report(error)
+            self._file_problem = _reported(error)
             return
-        self._drawing = drawing
-        log.info("new zones: file=%s", self._path)
+        if self._take(drawing):
+            log.info("new zones: file=%s", self._path)
 
-    def _file_stamp(self) -> tuple[int, int, int] | None:
+    def _take(self, drawing: Drawing) -> bool:
+        assert self._model
+        try:
+            zones = Zones.on_site(drawing, self._model, _note)
+        except InputError as error:
+            self._file_problem = _reported(error)
+            return False
+        self._watch.use(zones)
+        self._drawing, self._in_degrees, self._is_new = drawing, zones.in_degrees, False
+        self._file_problem = self._fit_problem = None
+        with suppress(OSError):  # a full disk must not cost the zones
+            if not self._kept_file.exists() or self._kept_file.read_bytes() != drawing.text:
+                with atomic_write(self._kept_file, 0o600) as file:
+                    file.write(drawing.text)
+        return True
+
+    def _file_stamp(self) -> tuple[int, ...] | None:
         with suppress(OSError):
-            status = self._path.stat()
-            return status.st_ino, status.st_mtime_ns, status.st_size
-        return None
+            if self._path:
+                status = self._path.stat()
+                return status.st_ino, status.st_mtime_ns, status.st_size
+        return ()
 
-    def _report(self, error: InputError) -> None:
-        self.problem = str(error)
-        log.error("zones not taken: cause=%s", error)
+
+def _reported(error: InputError) -> str:
+    log.error("zones not taken: cause=%s", error)
+    return str(error)
 
 
 def _note(text: str) -> None:

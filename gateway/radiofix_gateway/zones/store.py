@@ -1,17 +1,16 @@
 """Each device's zone state, and the events that the broker does not have yet. They are saved together."""
 
 import logging
-import sqlite3
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from radiofix_edge.errors import InputError, RadiofixError
 from radiofix_edge.limits import MAX_DEVICES
 from radiofix_edge.zones.events import Event
-from radiofix_edge.zones.state import DeviceState, decode_state, encode_state
+from radiofix_edge.zones.state import DamagedStateError, DeviceState, decode_state, encode_state
 from radiofix_gateway.delivery.database import StateDatabase
 from radiofix_gateway.delivery.events import EVENTS, waiting
 from radiofix_gateway.delivery.queue import DurableQueue
+from radiofix_gateway.sources.mqtt.topics import is_of_device
 from radiofix_gateway.status import Counters
 
 log = logging.getLogger(__name__)
@@ -32,10 +31,21 @@ class ZoneStore:
         self._unsaved: dict[str, DeviceState | None] = {}
 
     def states(self) -> list[DeviceState]:
-        try:
-            return [decode_state(state) for (state,) in self._database.rows("SELECT state FROM devices")]
-        except (InputError, sqlite3.DatabaseError) as error:
-            raise RadiofixError(f"{self._database.path}: {error}") from error
+        states = []
+        for (stored,) in self._database.rows("SELECT state FROM devices"):
+            try:
+                states.append(decode_state(stored))
+            except DamagedStateError as error:
+                log.error("a device starts afresh: file=%s cause=%s", self._database.path, error)
+        return sorted(states, key=lambda state: state.time or 0)
+
+    def forget(self, device: str) -> None:
+        """Also its events that still wait."""
+        for number, event in self.events.after(0, len(self.events)):
+            if is_of_device(event.message.topic, device) and not event.sent:
+                self.events.remove(number)
+        self.save({device.casefold(): None}, ())
+        self._database.scrub()
 
     def save(self, states: Mapping[str, DeviceState | None], events: Iterable[Event]) -> None:
         """`states` has None for a device that is forgotten."""

@@ -39,12 +39,15 @@ class ZoneScorer:
 
     def add(self, frames: Sequence[Frame], answers: Sequence[Answer]) -> None:
         points = true_points(self._site, [frame.truth for frame in frames])
+        assert self._watch.zones
         truths = self._watch.zones.containing(points, true_floors(self._site, frames).astype(np.intp))
         verdicts = self._watch.observe(frames, answers)
-        for frame, x, truth, verdict in zip(frames, points[:, 0], truths, verdicts, strict=True):
+        for frame, answer, x, truth, verdict in zip(
+            frames, answers, points[:, 0], truths, verdicts, strict=True
+        ):
             if verdict.counted and frame.device is not None:
                 known = None if np.isnan(x) else truth
-                self.tally.add(frame.device.casefold(), frame.time, known, set(verdict.inside))
+                self.tally.add(frame.device.casefold(), answer.timing.clock, known, set(verdict.inside))
 
     def evaluation(self) -> ZoneEvaluation:
         if not self.tally:

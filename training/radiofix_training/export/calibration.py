@@ -74,7 +74,7 @@ class FoldModels:
         for (fold, frame), fix, truth, weight in zip(frames, *columns, strict=True):
             if frame.device is not None and frame.time is not None and fix.receivers:
                 tracks[fold, frame.device].append(motion.Step(frame.time, fix.estimate, tuple(truth), weight))
-        return list(tracks.values())
+        return [sorted(track, key=lambda step: step.time) for track in tracks.values()]
 
 
 def calibrate(

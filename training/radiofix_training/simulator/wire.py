@@ -39,7 +39,11 @@ def _chirpstack(frame: Frame, time: float) -> Iterator[Event]:
     modulation = {"lora": {"bandwidth": 125_000, "spreadingFactor": frame.spreading_factor}}
     event = {
         "time": format_time(time).replace("Z", "+00:00"),
-        "deviceInfo": {"applicationId": _APPLICATION, "deviceName": "simulated", "devEui": frame.device},
+        "deviceInfo": {
+            "applicationId": _APPLICATION,
+            "deviceName": frame.name or frame.device,
+            "devEui": frame.device,
+        },
         "devAddr": f"{_address(frame):08x}",
         "fCnt": frame.counter,
         "fPort": 1,

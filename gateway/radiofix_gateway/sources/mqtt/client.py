@@ -60,6 +60,8 @@ def _tls_context(broker: BrokerSettings) -> ssl.SSLContext:
         context = ssl.create_default_context(cafile=broker.ca_file)
     except ssl.SSLError as error:
         raise SettingsError(f"{broker.ca_file}: holds no certificate; give the CA's PEM file") from error
+    if broker.ca_file:  # Python 3.13 would refuse a CA without key usage, as Mosquitto's own recipe makes it
+        context.verify_flags &= ~ssl.VERIFY_X509_STRICT
     try:
         if broker.cert_file:
             context.load_cert_chain(broker.cert_file, broker.key_file, refuse_passphrase)

@@ -107,11 +107,11 @@ class Connection:
         if packet_id:
             self.client.ack(packet_id, 1)
 
-    async def subscribe(self, topics: list[str]) -> list[str]:
+    async def subscribe(self, topics: list[str], qos: int = 1) -> list[str]:
         """Returns those that the broker refused. Raises OSError if the connection ends first."""
         refused = []
         for part in _parts(topics):
-            _, packet_id = self.client.subscribe([(topic, 1) for topic in part])
+            _, packet_id = self.client.subscribe([(topic, qos) for topic in part])
             reply: asyncio.Future[list[ReasonCode]] = self._loop.create_future()
             self._awaited[packet_id or 0] = reply.set_result
             reasons = await self.result(reply)

@@ -38,7 +38,7 @@ _FOR_EVER = 0xFFFF_FFFF  # as a session's expiry
 _STEADY = 10.0  # seconds that a connection must last before the retries start from the first again
 _ACCEPT_PATIENCE = 5.0  # seconds; some brokers meet MQTT 5 with silence
 _LOGIN_REFUSALS = (134, 135)  # bad user name or password; not authorised
-_UNSUPPORTED_VERSION = 132
+_UNSUPPORTED_VERSION, _NO_RETAIN, _NO_SUCH_QOS = 132, 154, 155
 _CLOCK_FAULTS = (9, 10)  # OpenSSL's "not yet valid" and "expired", which mend once a Pi learns the time
 
 
@@ -75,6 +75,9 @@ class Session:
         self._clients = Clients(broker)
         self._client_id, self._lasting, self._essential = client_id, lasting, essential
         self.topics, self._dropped_topics = list(topics), list(dropped_topics)
+        self.signal_topics: list[str] = []  # read too, and not missed if the broker refuses them
+        self.is_known = False  # the broker should have a session of ours
+        self._will_qos, self._will_retains = 1, True
         self._protocol = MQTT5
         # One that listens publishes no more than a status, and is not worth connecting again for.
         self._in_flight = 1 if topics else _USUAL_IN_FLIGHT
@@ -93,6 +96,11 @@ class Session:
     def connection(self) -> Connection | None:
         """From the broker's acceptance until it ends."""
         return self._connection if self._connection and self._connection.is_open else None
+
+    @property
+    def is_listening(self) -> bool:
+        """Whether any of its topics can arrive."""
+        return self.subscribed and not 0 < len(self.topics) == len(self.refused_topics)
 
     @property
     def has_reason_codes(self) -> bool:
@@ -138,7 +146,7 @@ class Session:
         client.max_inflight_messages = self._in_flight
         if self.will:
             will = self.will()
-            client.will_set(will.topic, will.payload, 1, will.retain)
+            client.will_set(will.topic, will.payload, self._will_qos, will.retain and self._will_retains)
         await asyncio.to_thread(self._connect, client, self._protocol)  # the name and the handshakes block
         connection = Connection(client, self.on_message, self.on_read)
         keeping_alive = asyncio.create_task(_keep_alive(connection))
@@ -147,6 +155,7 @@ class Session:
             self._connection = connection
             connection.unsubscribe(self._dropped_topics)
             self.refused_topics = await connection.subscribe(self.topics)
+            await connection.subscribe(self.signal_topics, qos=0)  # none is worth queueing
             if self.refused_topics:
                 log.warning(
                     "subscription refused: broker=%s topics=%s", self.label, ",".join(self.refused_topics)
@@ -187,9 +196,27 @@ class Session:
         if self._protocol == MQTT5 and (reason is None or reason.value == _UNSUPPORTED_VERSION):
             self._protocol = MQTT311
             raise _OtherTermsError
+        if reason.value == _NO_RETAIN and self._will_retains:
+            self._will_retains = False
+            raise _OtherTermsError
+        if reason.value == _NO_SUCH_QOS and self._will_qos:
+            self._will_qos = 0
+            raise _OtherTermsError
         if reason.is_failure:
             raise _RefusedError(reason)
         self.was_resumed, connection.terms = flags.session_present, Terms.of(properties)
+        if self.will and not connection.terms.retains:
+            log.warning(
+                "the broker retains nothing, so a new subscriber sees no last position: broker=%s", self.label
+            )
+        if self._lasting and self.is_known and not self.was_resumed:
+            log.warning(
+                "the broker has lost the session, and any uplinks that waited in it; "
+                "set persistence true there: broker=%s client=%s",
+                self.label,
+                self._client_id,
+            )
+        self.is_known = True
         limit = min(connection.terms.in_flight or self._in_flight, _MOST_IN_FLIGHT)
         if not self.topics and limit != self._in_flight:  # paho takes its limit only before it connects
             self._in_flight = limit

@@ -37,6 +37,11 @@ def device_topic(device: str, kind: str) -> str:
     return f"radiofix/devices/{topic_level(device)}/{kind}"
 
 
+def is_of_device(topic: str, device: str) -> bool:
+    """In any outlet's form, and in any case."""
+    return topic_level(device).casefold() in topic.casefold().split("/")[2:3]
+
+
 def every_device(kind: str) -> str:
     return f"radiofix/devices/+/{kind}"
 

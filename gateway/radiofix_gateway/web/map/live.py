@@ -11,8 +11,10 @@ import msgspec
 import numpy as np
 from aiohttp import web
 
+from radiofix_edge.answer import Position
 from radiofix_edge.locator.centroid import MODEL_ID
 from radiofix_edge.outputs.geojson import feature
+from radiofix_edge.site import Site
 from radiofix_edge.zones.zones import Zones
 from radiofix_gateway.outlets.record import Record
 from radiofix_gateway.web.backend import Backend
@@ -67,10 +69,23 @@ class LiveMap:
         self.board.add(records, view)
         return ()
 
+    def restore(self, latest: Sequence[tuple[float, Position]]) -> None:
+        """Each device's last position from before a restart, with its time."""
+        if self._pipeline.site is None and latest and (last := latest[-1][1]).latitude is not None:
+            self._pipeline.site = Site(planar=False, origin=(last.latitude, last.longitude or 0.0))
+        if view := self._follow_site():
+            for sent, position in latest:
+                self.board.restore(position, sent, view)
+
+    def forget(self, device: str) -> tuple[()]:
+        if self.board.forget(device):
+            self._edition = secrets.token_hex(4)
+        return ()
+
     def _follow_site(self) -> View | None:
         locator, keeper = self._pipeline.locator, self._pipeline.zones
         site = self._pipeline.site
-        drawn = locator.model.id if locator else site and MODEL_ID, keeper.zones if keeper else None
+        drawn = locator.model.id if locator else site and MODEL_ID, keeper.zones
         if site and drawn != self._drawn:
             view = view_of(site, bool(self._settings.tiles))
             if self._view and view.geographic != self._view.geographic:
@@ -90,13 +105,14 @@ class LiveMap:
         return web.FileResponse(image, headers=headers)
 
     async def _positions(self, request: web.Request) -> web.Response:
-        features, now, keeper = [], time.monotonic(), self._pipeline.zones
+        features, now, keeper = [], time.time(), self._pipeline.zones
         for device in self.board.devices.values():
             features.append(feature(device.position))
             properties, name = features[-1]["properties"], device.position.device
-            properties["age"] = round(now - device.heard, 1)
-            if keeper:
-                properties |= {"zones": keeper.inside(name), "silent": keeper.is_silent(name)}
+            properties["age"] = max(round(now - device.sent, 1), 0.0)
+            properties["silent"] = keeper.is_silent(name)
+            if keeper.has_file:
+                properties["zones"] = keeper.inside(name)
         response = json_response({"type": "FeatureCollection", "features": features})
         response.content_type = "application/geo+json"
         return response
@@ -119,7 +135,7 @@ class LiveMap:
             if locator := self._pipeline.locator:
                 anchors, centre = locator.model.tables.anchors, locator.model.manifest.centre
             places = view.of_metres(anchors[:, :2] + np.array(centre))
-            areas = keeper.zones.areas if keeper and keeper.zones else []
+            areas = keeper.zones.areas if keeper.zones else []
             site |= {
                 "geographic": view.geographic,
                 "floors": view.site.floors,
@@ -141,7 +157,7 @@ class LiveMap:
         except msgspec.ValidationError as error:
             raise RefusedError(HTTPStatus.BAD_REQUEST, "parseError", str(error)) from error
         self._follow_site()
-        board, keeper, now = self.board, self._pipeline.zones, time.monotonic()
+        board, keeper, now = self.board, self._pipeline.zones, time.time()
         changed = board.since(cursor.since)
         sent = changed[:DEVICES_PER_REPLY]
         selected = board.devices.get(cursor.selected.casefold())
@@ -154,11 +170,11 @@ class LiveMap:
             "selected": _details(selected) if selected else None,
             "status": status,
             "noFixes": [
-                {"device": device, "reason": reason, "age": now - heard, "times": times}
-                for (device, reason), (heard, times) in reversed(board.no_fixes.items())
+                {"device": device, "reason": reason, "age": max(now - sent, 0), "times": times}
+                for (device, reason), (sent, times) in reversed(board.no_fixes.items())
             ],
         }
-        if keeper and cursor.events != status.zone_events:
+        if cursor.events != status.zone_events:
             reply |= {"events": list(reversed(keeper.recent)), "silent": keeper.silent()}
         return json_response(reply)
 
@@ -167,8 +183,8 @@ class LiveMap:
         return {
             "position": position,
             "trail": device.trail[0 if with_trail else -2 :].tolist(),
-            "age": round(now - device.heard, 1),
-            "zones": keeper.inside(position.device) if keeper else (),
+            "age": max(round(now - device.sent, 1), 0.0),
+            "zones": keeper.inside(position.device),
         }
 
 

@@ -4,6 +4,7 @@ const PAUSE = 500, RETRY = 2000, PATIENCE = 15000; // milliseconds
 const HUES = ["#2f7de1", "#9b59d6", "#d6479b", "#4c9a2a", "#1599bd", "#c2701c", "#6a6ff0", "#a5694f"];
 
 export const keyOf = (name) => name.toLowerCase();
+export const nameOf = ({ name, device }) => name ?? device;
 
 export class Feed {
   site = null;

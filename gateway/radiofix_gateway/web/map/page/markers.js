@@ -1,5 +1,6 @@
 // What moves: devices with their radii and trails, and the selected one's posterior.
 
+import { nameOf } from "./feed.js";
 import { heatPicture } from "./heat.js";
 import { Sheet, disc, shortened } from "./sheet.js";
 
@@ -135,7 +136,7 @@ function paintNames(context, sheet, devices) {
   context.font = "500 12px system-ui, sans-serif";
   const taken = devices.map(({ x, y }) => L.bounds([x - 6, y - 6], [x + 6, y + 6]));
   for (const { x, y, position } of devices) {
-    const name = shortened(position.device), { width } = context.measureText(name);
+    const name = shortened(nameOf(position)), { width } = context.measureText(name);
     const box = [[11, -7], [-11 - width, -7], [-width / 2, -24], [-width / 2, 10]]
       .map(([right, down]) => L.bounds([x + right, y + down], [x + right + width, y + down + 14]))
       .find((side) => !taken.some((other) => other.overlaps(side)));

@@ -1,11 +1,15 @@
 // The lists beside the map. Names come from the network, so they are only ever set as text.
 
-import { keyOf } from "./feed.js";
+import { keyOf, nameOf } from "./feed.js";
 
 const MAX_ROWS = 100;
+const SURE = 0.9; // of a floor
 const WEAKEST = -130, STRONGEST = -40; // dBm at the ends of a receiver's bar
-const VERBS = { enter: "entered", leave: "left", silent: "fell silent", heard: "is heard again" };
-const TONES = { enter: "good", leave: "warn", silent: "quiet", heard: "accent" };
+const VERBS = {
+  enter: "entered", leave: "left", silent: "fell silent",
+  heard: "is heard again", unplaced: "cannot be placed", placed: "is placed again",
+};
+const TONES = { enter: "good", leave: "warn", silent: "quiet", heard: "accent", unplaced: "warn", placed: "accent" };
 const byName = new Intl.Collator(undefined, { numeric: true }).compare;
 const count = new Intl.NumberFormat("en").format;
 const clock = new Intl.DateTimeFormat(undefined, { timeStyle: "medium", hourCycle: "h23" }).format;
@@ -18,16 +22,19 @@ export function showPanel(feed, notices) {
   if (!feed.status) return;
   showDevices(feed);
   showCard(feed);
-  $("events-part").hidden = $("zone-key").hidden = !feed.site.zones.length;
+  $("zone-key").hidden = !feed.site.zones.length;
+  $("events-part").hidden = !(feed.site.zones.length || feed.events.length);
   showRows("events", feed.events.map((event) => ({
-    name: event.device,
+    device: event.device,
+    name: nameOf(event),
     tone: `var(--${TONES[event.event]})`,
     time: moment(event.time),
     note: `${VERBS[event.event]} ${event.zone ?? ""}`,
   })));
   setText($("no-fix-count"), count(feed.status.no_fixes));
   showRows("no-fixes", feed.noFixes.map(({ device, reason, age, times }) => ({
-    name: device,
+    device,
+    name: feed.devices.get(keyOf(device))?.position.name ?? device,
     tone: "var(--quiet)",
     time: ago(age),
     note: times > 1 ? `${reason}, ${count(times)} times` : reason,
@@ -38,7 +45,7 @@ let alertTimer;
 
 export function showAlert(event) {
   const alert = $("alert");
-  [event.device, VERBS[event.event], event.zone ?? ""].forEach((text, index) => setText(alert.children[index], text));
+  [nameOf(event), VERBS[event.event], event.zone ?? ""].forEach((text, index) => setText(alert.children[index], text));
   alert.hidden = false;
   clearTimeout(alertTimer);
   alertTimer = setTimeout(() => (alert.hidden = true), 6000);
@@ -47,23 +54,24 @@ export function showAlert(event) {
 function showDevices(feed) {
   const wanted = keyOf($("find").value.trim());
   const found = [...feed.devices.values()]
-    .filter(({ key, zones }) => key.includes(wanted) || zones.some((zone) => keyOf(zone).includes(wanted)))
-    .sort((a, b) => byName(a.key, b.key));
+    .filter(({ key, position, zones }) => [key, nameOf(position), ...zones].some((text) => keyOf(text).includes(wanted)))
+    .sort((a, b) => byName(nameOf(a.position), nameOf(b.position)));
   showRows("devices", found.slice(0, MAX_ROWS).map(({ key, position, zones, heard, colour }) => ({
-    name: position.device,
+    device: position.device,
+    name: nameOf(position),
     tone: feed.silent.has(key) ? "var(--quiet)" : colour,
     time: since(heard),
     note: [
       feed.silent.has(key) && "silent",
       `± ${metres(position.radius68)}`,
       position.outside > 0.5 && "outside the survey",
-      position.floor !== undefined && `floor ${position.floor}`,
-      zones.join(", "),
+      position.floor !== undefined && `floor ${position.floor}${doubt(position)}`,
+      zones.join(", ") || (position.likeliest_zone && `perhaps ${position.likeliest_zone}`),
     ].filter(Boolean).join(" · "),
     current: key === feed.selected,
   })));
   setText($("device-count"), count(feed.devices.size));
-  const none = wanted ? "No device matches." : "No position since the service started.";
+  const none = wanted ? "No device matches." : "No position yet.";
   const more = found.length > MAX_ROWS ? `${count(found.length - MAX_ROWS)} more. Type to find one.` : "";
   setText($("devices-note"), found.length ? more : none);
 }
@@ -74,14 +82,15 @@ function showCard(feed) {
   document.body.classList.toggle("selecting", Boolean(device));
   if (!device) return;
   const fix = device.position, { readings = [], readingCount = 0 } = feed.details ?? {};
-  setText($("card-name"), fix.device);
-  $("card-name").title = fix.device;
+  setText($("card-name"), nameOf(fix));
+  $("card-name").title = nameOf(fix);
   showPairs("facts", {
+    "Device": fix.name && fix.device,
     "Last position": `${since(device.heard)}${feed.silent.has(device.key) ? ", silent" : ""}`,
     "Frame time": moment(fix.time),
     "Degrees": fix.latitude !== undefined && `${fix.latitude.toFixed(5)}, ${fix.longitude.toFixed(5)}`,
     "Metres": [fix.x, fix.y, fix.z].filter(Number.isFinite).map((value) => value.toFixed(1)).join(", "),
-    "Floor": `${fix.floor ?? ""}`,
+    "Floor": `${fix.floor ?? ""}${doubt(fix)}`,
     "Radius 68%, 95%": `${metres(fix.radius68)}, ${metres(fix.radius95)}`,
     "Outside the survey": fix.outside !== undefined && `${Math.round(100 * fix.outside)}% likely`,
     "Zones": feed.site.zones.length && (device.zones.join(", ") || "none"),
@@ -127,6 +136,9 @@ function problemsOf(status) {
     status.model_problem,
     status.zone_problem,
     status.database_problem,
+    status.delivery_problem,
+    status.history_problem,
+    status.alert_problem,
     status.silent_receivers.length && `No longer heard: ${status.silent_receivers.join(", ")}`,
     status.unknown_receivers.length && `Not in the model: ${status.unknown_receivers.join(", ")}`,
     lost && `${count(lost)} frames or answers were lost. The log says why.`,
@@ -134,9 +146,9 @@ function problemsOf(status) {
 }
 
 function showRows(id, rows) {
-  fill(id, "row", rows, ({ firstChild: button }, { name, tone, time, note, current = false }) => {
+  fill(id, "row", rows, ({ firstChild: button }, { device, name, tone, time, note, current = false }) => {
     [name, time, note].forEach((text, index) => setText(button.children[index + 1], text));
-    button.dataset.key = keyOf(name);
+    button.dataset.key = keyOf(device);
     button.ariaCurrent = current;
     button.style.setProperty("--tone", tone);
   });
@@ -158,6 +170,10 @@ function fill(id, template, items, write) {
 
 function setText(element, text) {
   if (element.textContent !== text) element.textContent = text;
+}
+
+function doubt({ floor_probability: chance }) {
+  return chance < SURE ? ` (${Math.round(100 * chance)}% likely)` : "";
 }
 
 function metres(value) {

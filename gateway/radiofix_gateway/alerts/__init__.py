@@ -1,0 +1,1 @@
+"""Events and positions for other services: webhooks, Apprise and Traccar."""

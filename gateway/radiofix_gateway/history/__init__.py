@@ -1,0 +1,1 @@
+"""Where each device has been, in the state folder."""

@@ -1,0 +1,40 @@
+"""Forgetting a device. `radiofix forget` leaves a request for it in the state folder."""
+
+import asyncio
+import logging
+import secrets
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from radiofix_edge.atomic import atomic_write
+
+if TYPE_CHECKING:
+    from radiofix_gateway.service.parts import Parts
+
+log = logging.getLogger(__name__)
+
+_PATTERN = "forget-*.txt"
+_LOOK_INTERVAL = 1.0  # seconds
+
+
+def ask_to_forget(state: Path, device: str) -> Path:
+    """The request, which is gone once it has been carried out."""
+    request = state / _PATTERN.replace("*", secrets.token_hex(4))
+    with atomic_write(request, 0o644) as file:  # root may be asking; the folder keeps others out
+        file.write(device.encode())
+    return request
+
+
+async def forget_on_request(parts: "Parts") -> None:
+    while True:
+        for request in parts.state.path.glob(_PATTERN):
+            device = request.read_text(errors="replace")
+            parts.outbox.forget(device)
+            parts.pipeline.forget(device)
+            parts.outbox.queue.save()  # the messages that clear its topics
+            if parts.alerts:
+                parts.alerts.forget(device)
+            if parts.history is None or await parts.history.forget(device):
+                request.unlink()
+                log.info("a device was forgotten")
+        await asyncio.sleep(_LOOK_INTERVAL)

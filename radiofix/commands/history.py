@@ -1,0 +1,64 @@
+"""`radiofix history`: where devices have been."""
+
+import math
+import sqlite3
+import sys
+from contextlib import closing
+from itertools import islice
+from pathlib import Path
+
+import click
+
+from radiofix_edge.errors import RadiofixError
+
+_BATCH = 1000
+
+
+@click.command()
+@click.option(
+    "--state",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    required=True,
+    metavar="DIR",
+    help="The service's folder.",
+)
+@click.option("--device", help="Its id or its name.  [default: all]")
+@click.option("--since", metavar="TIME", help="Such as 2027-01-05 or 2027-01-05T18:00+01:00.")
+@click.option("--before", metavar="TIME")
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["jsonl", "csv", "geojson", "gpx"], case_sensitive=False),
+    default="jsonl",
+    show_default=True,
+)
+def history(state: Path, device: str | None, since: str | None, before: str | None, form: str) -> None:
+    """Print the service's stored positions in time order. It may be running."""
+    from radiofix_edge.outputs.writers import WRITERS, Layout
+    from radiofix_edge.site import Site
+    from radiofix_edge.times import parse_time
+    from radiofix_gateway.history.store import FILE_NAME, HistoryStore
+    from radiofix_gateway.service.state import check_is_state
+
+    check_is_state(state)
+    if not (path := state / FILE_NAME).exists():
+        raise RadiofixError(f"{state}: has no history; run the service without --history 0")
+    period = parse_time(since) if since else -math.inf, parse_time(before) if before else math.inf
+    try:
+        with closing(HistoryStore(path)) as store:
+            positions = store.positions(device, *period)
+            batch = list(islice(positions, _BATCH))
+            has = {
+                key
+                for key in ("latitude", "x", "z", "floor")
+                for each in batch
+                if getattr(each, key) is not None
+            }
+            origin = (0.0, 0.0) if "latitude" in has or not batch else None
+            site = Site("x" in has, origin, has_height="z" in has, floors=(0,) * ("floor" in has))
+            with WRITERS[form](sys.stdout.buffer, Layout(site, zones=False)) as write:
+                while batch:
+                    write(batch)
+                    batch = list(islice(positions, _BATCH))
+    except sqlite3.DatabaseError as error:
+        raise RadiofixError(f"{path}: {error}; run this as the service's user") from error
