@@ -12,6 +12,7 @@ from homeassistant.setup import async_setup_component
 
 async def main(folder, broker_port, http_port, states_file):
     logging.basicConfig(level=logging.WARNING, format="Home Assistant: %(levelname)s %(name)s %(message)s")
+    Path(folder, "configuration.yaml").touch()
     hass = core.HomeAssistant(folder)
     hass.config.skip_pip = True
     loader.async_setup(hass)
@@ -23,9 +24,10 @@ async def main(folder, broker_port, http_port, states_file):
         assert await async_setup_component(hass, component, config)
     await hass.async_start()
     flow = await hass.config_entries.flow.async_init("mqtt", context={"source": "user"})
-    await hass.config_entries.flow.async_configure(
+    made = await hass.config_entries.flow.async_configure(
         flow["flow_id"], {"broker": "127.0.0.1", "port": int(broker_port)}
     )
+    assert made["type"] == "create_entry", made
     while True:
         states = {each.entity_id: each.as_dict() for each in hass.states.async_all()}
         (draft := Path(f"{states_file}.new")).write_text(json.dumps(states, default=str))

@@ -11,13 +11,13 @@ _NEEDED = 1.5  # clear frames, so one stray frame never decides
 _MOST_AGAINST = -2.0  # clear frames
 _SURE = 0.996  # the draws behind a probability resolve no more
 # A device that has crossed is still near the fence a second later, and well past it a minute later.
-# So the longer the gap between frames, the more is asked of each. Both are log-odds.
+# So the longer the gap between frames, the more is asked of each. The bar is in log-odds.
 _SLOW_GAP = 5.0  # seconds
 _SLOW_BAR = 0.4
-_CLEAR_FAST, _CLEAR_SLOW = 0.15, 1.0  # above the bar, at which a frame counts in full
+_CLEAR = 1.0  # above the bar, at which a frame counts in full
 _LINGERING_BAR = 2.5  # log-odds added for a device that stays on the fence
 _LINGERING_FRAMES = 100  # that it is averaged over
-_LINGERING_EVENT = 0.15  # what an event right on the fence adds to it
+_LINGERING_EVENT = 0.7  # what an event right on the fence adds to it
 _NEGLIGIBLE = 0.1  # of lingering or of doubt; it adds 0.003 to the bar
 
 
@@ -46,7 +46,7 @@ class Rules:
 
     def first(self, chance: float) -> Standing:
         """A device's first position has no history to contradict, so one clear frame is enough."""
-        if _log_odds(chance) >= _log_odds(self.confidence) + _SLOW_BAR + _CLEAR_SLOW:
+        if _log_odds(chance) >= _log_odds(self.confidence) + _SLOW_BAR + _CLEAR:
             return Standing(inside=True)
         return self.next(OUTSIDE, chance, None)
 
@@ -56,8 +56,7 @@ class Rules:
         weight = 1.0 if gap is None or gap * _NEEDED >= self.dwell else gap * _NEEDED / self.dwell
         slowness = 1.0 if gap is None else min(gap / _SLOW_GAP, 1) ** 2
         bar = _log_odds(self.confidence) + _SLOW_BAR * slowness + _LINGERING_BAR * standing.lingering**3
-        clear = _CLEAR_FAST + (_CLEAR_SLOW - _CLEAR_FAST) * slowness
-        excess = (_log_odds(1 - chance if standing.inside else chance) - bar) / clear
+        excess = (_log_odds(1 - chance if standing.inside else chance) - bar) / _CLEAR
         evidence = min(standing.evidence + weight * max(_MOST_AGAINST, min(excess, 1)), _NEEDED)
         doubt = 4 * chance * (1 - chance)
         lingering = standing.lingering + weight * (doubt - standing.lingering) / _LINGERING_FRAMES

@@ -20,6 +20,7 @@ from radiofix_training.export import motion
 _SOFTNESSES = (0.01, 0.1, 0.5)
 _PADS = (0.002, 0.01, 0.03, 0.1, 0.25, 0.5, 1.0, 2.0)  # scales
 _FEW_PLACES, _USUAL_FACTOR, _USUAL_PAD = 40, 0.95, 0.2  # the last in scales
+_HELD_OF_POINTS = 0.76, 0.985  # a network that gives a point does not know when a frame is hard
 _HELD_OF_SPOTS = 0.64, 0.945
 _NEIGHBOURS_SHARE = 0.4
 _HEDGE_PRICE = 1.04  # the most that it may cost held-out frames, which gain less from it than live ones
@@ -98,7 +99,7 @@ def calibrate(
     strangeness = np.quantile(np.array([each.strangeness for each in fixes])[heard], _USUALLY_FAMILIAR)
     near, far = (
         conformal_radius(errors[heard], spread, folds.worth[heard], held, dataset.scale)
-        for spread, held in zip(spreads.T, _shares_held(dataset), strict=True)
+        for spread, held in zip(spreads.T, _shares_held(dataset, manifest), strict=True)
     )
     if manifest.output == "scores":
         near, far = _steadied(near, dataset), _steadied(far, dataset)
@@ -122,7 +123,9 @@ def calibrate(
     tracks, settings = folds.tracks(fixes), motion.assumed_motion(dataset, mean_error, speed)
     if not motion.can_fit(dataset, tracks):
         return replace(manifest, motion=settings), None
-    settings = motion.fit_persistence(motion.fit_motion(settings, tracks, keep_speed=bool(speed)), tracks)
+    settings = motion.fit_persistence(
+        motion.fit_motion(settings, tracks, keep_speed=bool(speed)), tracks, *_shares_held(dataset, manifest)
+    )
     return replace(manifest, motion=settings), motion.stated_error(settings, tracks)
 
 
@@ -145,8 +148,10 @@ def conformal_radius(
     return min((padded(each * scale) for each in _PADS), key=loss)
 
 
-def _shares_held(dataset: Dataset) -> tuple[float, float]:
+def _shares_held(dataset: Dataset, manifest: Manifest) -> tuple[float, float]:
     """A held-out spot lies twice as far from the survey as a device does, so there the margin is in hand."""
+    if manifest.output == "point":
+        return _HELD_OF_POINTS
     is_of_spots = dataset.groups.are_spots and len(dataset.groups.sizes) >= _FEW_PLACES
     return _HELD_OF_SPOTS if is_of_spots else (motion.HELD68, motion.HELD95)
 

@@ -86,15 +86,15 @@ def _usual_error(motion: Motion, tracks: Tracks) -> float:
     return float(np.sqrt(tracked_errors(motion, tracks)[0]).mean() ** 2)
 
 
-def fit_persistence(motion: Motion, tracks: Tracks) -> Motion:
-    """The least correlation of successive errors at which the tracked radii hold."""
+def fit_persistence(motion: Motion, tracks: Tracks, held68: float, held95: float) -> Motion:
+    """The least correlation of successive errors at which the tracked radii hold those shares."""
     tracks = _some(tracks)
     needed68 = needed95 = _PERSISTENCES[-1]
     for persistence in reversed(_PERSISTENCES):
         changed = replace(motion, persistence68=persistence, persistence95=persistence)
         errors, radius68, radius95 = tracked_errors(changed, tracks)
-        needed68 = persistence if np.mean(errors <= radius68) >= HELD68 else needed68
-        needed95 = persistence if np.mean(errors <= radius95) >= HELD95 else needed95
+        needed68 = persistence if np.mean(errors <= radius68) >= held68 else needed68
+        needed95 = persistence if np.mean(errors <= radius95) >= held95 else needed95
     return replace(motion, persistence68=needed68, persistence95=needed95)
 
 
