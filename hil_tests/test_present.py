@@ -13,12 +13,12 @@ from hil_tests.harness.yard import SIDES, crossings, resited, stay, write_zones
 
 
 class Site:
-    def __init__(self, rig, *flags, broker=None, model=None):
+    def __init__(self, rig, *flags, broker=None, model=None, env=None):
         self.rig, self.port, self.state = rig, free_port(), rig.folder / "state"
         self.broker, self.zones = broker or rig.broker(), write_zones(rig.folder / "zones.geojson")
         self.observer = rig.observer(self.broker.url, topics=["#"])
         flags = "--mqtt", self.broker.url, "--http", self.port, "--state", self.state, *flags
-        self.service = rig.service(*flags, model=model)
+        self.service = rig.service(*flags, model=model, env=env)
 
     def get(self, path):
         with urlopen(f"http://127.0.0.1:{self.port}{path}") as response:
@@ -194,3 +194,26 @@ def test_a_limited_broker_is_served_and_doctor_names_its_limit(rig, setting, sai
     doctor = rig.command("doctor", "--mqtt", broker.url, "--seconds", "0")
     assert doctor.wait() == 0
     assert said in doctor.log
+
+
+def test_invented_names_leave_bounded_topics_and_evict_no_real_device(rig):
+    env = rig.inject("from radiofix_edge import timeline; timeline.MAX_DEVICES = 20")
+    site = Site(rig, env=env)
+    site.observer.send([*stay("van", "west"), *(stay(f"invented-{n}", "east")[0] for n in range(200))])
+    site.observer.answers(204)
+    wait_for(lambda: len(site.retained()) == 20, "the older topics to be cleared")
+    assert "radiofix/devices/van/position" in site.retained()
+    assert len(site.shown()) == 20
+
+
+def test_a_service_whose_every_subscription_is_refused_is_not_online(rig):
+    source = """
+        from radiofix_gateway.sources.mqtt.connection import Connection
+        async def refused(self, topics, qos=1):  # Mosquitto's access list never refuses one
+            return topics
+        Connection.subscribe = refused
+    """
+    site = Site(rig, env=rig.inject(source))
+    status = site.observer.status(state="offline", publishing=True)
+    assert "refuses every subscription" in status["delivery_problem"]
+    assert not any(status["brokers"].values())

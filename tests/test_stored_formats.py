@@ -83,3 +83,8 @@ def test_a_state_folder_delivers_all_that_waited_in_it(copy, tmp_path):
     events = [event for event in observer.bodies("zone") if event["device"] != "02cc0000000000aa"]
     assert sorted(event["device"] for event in events) == sorted({frame["device"] for frame in FRAMES})
     assert len({event["id"] for event in events}) == len(events)
+
+
+def test_its_model_says_how_likely_each_floor_is():
+    chances = [each["floor_probability"] for each in printed("locate", MODEL, STORED / "frames.jsonl")]
+    assert 1 / 3 <= min(chances) < max(chances) <= 1

@@ -183,7 +183,7 @@ def _was_set_back(device: _Device, time: float, now: float | None) -> bool:
     if now is None:
         return device.late_frames >= _SET_BACK_FRAMES_IN_A_FILE
     sent, waited = time - device.late_since[0], now - device.late_since[1]
-    if device.late_frames == 1 or abs(sent - waited) > _AGREED:
+    if device.late_frames == 1 or (sent and abs(sent - waited) > _AGREED):  # a frozen one goes on too
         device.late_frames, device.late_since = 1, (time, now)
         return False
     return device.late_frames >= _SET_BACK_FRAMES and waited >= _SET_BACK_SECONDS

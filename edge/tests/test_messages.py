@@ -130,6 +130,17 @@ def test_every_server_gives_the_same_frame(name):
     assert not uplink.overheard
 
 
+@pytest.mark.parametrize(
+    ("given", "name"), [(" trailer 17 ", "trailer 17"), (17, None), (DEVICE.upper(), None)]
+)
+def test_a_servers_name_for_the_device_is_kept_and_a_bad_one_costs_nothing(given, name):
+    event = {
+        "deviceInfo": {"devEui": DEVICE, "deviceName": given},
+        "rxInfo": [{"gatewayId": "a", "rssi": -90}],
+    }
+    assert decode(event)[0].frame.name == name
+
+
 @pytest.mark.parametrize("name", FROM_GATEWAYS)
 def test_every_gateway_gives_the_same_frame(name):
     (uplink,) = decode(FROM_GATEWAYS[name])

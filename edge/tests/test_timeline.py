@@ -119,3 +119,7 @@ def test_a_late_frame_is_marked_and_leaves_the_track_alone(yard_model):
     )
     assert [*first, last] == [each.message for each in Locator(model).locate(frames[1:])]
     assert (late.late, late.name, last.late) == (True, "van", False)
+
+
+def test_a_frozen_clock_that_is_behind_is_followed_too():
+    assert orders((0, 0, None), *((-9000, n * 60, None) for n in range(1, 14)))[-3:] == ["new"] * 3

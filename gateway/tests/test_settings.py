@@ -1,11 +1,14 @@
+import ssl
 from pathlib import Path
 
 import pytest
+import trustme
 from click.testing import CliRunner
 
 from radiofix.cli import main
 from radiofix_edge.errors import SettingsError
-from radiofix_gateway.settings import load_settings
+from radiofix_gateway.settings import BrokerSettings, load_settings
+from radiofix_gateway.sources.mqtt.client import Clients
 
 
 def load(tmp_path, text, flags=None, **first_broker):
@@ -110,3 +113,19 @@ def test_run_refuses_to_start_in_one_line(flags, explanation):
 def test_a_websocket_url_has_a_path(tmp_path, url, expected):
     [broker] = load(tmp_path, f'mqtt = "{url}"').mqtt
     assert (broker.port, broker.tls, broker.websocket_path) == expected
+
+
+def test_a_ca_of_the_users_own_is_not_held_to_the_strict_rules_of_python_313(tmp_path, monkeypatch):
+    def strict(**options):
+        context = real(**options)
+        context.verify_flags |= ssl.VERIFY_X509_STRICT
+        made.append(context)
+        return context
+
+    real, made = ssl.create_default_context, []
+    monkeypatch.setattr(ssl, "create_default_context", strict)
+    trustme.CA().cert_pem.write_to_path(tmp_path / "ca.pem")
+    for ca_file in (tmp_path / "ca.pem", None):
+        Clients(BrokerSettings("mqtts://localhost", ca_file=ca_file))
+    assert [bool(each.verify_flags & ssl.VERIFY_X509_STRICT) for each in made] == [False, True]
+    assert all(each.check_hostname and each.verify_mode == ssl.CERT_REQUIRED for each in made)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import click
 
+from radiofix.flags.positions import state_option
 from radiofix_edge.errors import RadiofixError, SettingsError
 
 _PATIENCE = 30.0  # seconds
@@ -13,13 +14,7 @@ _PATIENCE = 30.0  # seconds
 
 @click.command()
 @click.argument("device")
-@click.option(
-    "--state",
-    type=click.Path(exists=True, file_okay=False, path_type=Path),
-    required=True,
-    metavar="DIR",
-    help="The service's folder.",
-)
+@state_option
 @click.option("--db", metavar="DB", help="Delete its frames from this survey database too.")
 def forget(device: str, state: Path, db: str | None) -> None:
     """Forget a device: its history, last position, zones, waiting messages and retained topics.

@@ -9,29 +9,18 @@ from pathlib import Path
 
 import click
 
+from radiofix.flags.positions import format_option, state_option
 from radiofix_edge.errors import RadiofixError
 
 _BATCH = 1000
 
 
 @click.command()
-@click.option(
-    "--state",
-    type=click.Path(exists=True, file_okay=False, path_type=Path),
-    required=True,
-    metavar="DIR",
-    help="The service's folder.",
-)
+@state_option
 @click.option("--device", help="Its id or its name.  [default: all]")
 @click.option("--since", metavar="TIME", help="Such as 2027-01-05 or 2027-01-05T18:00+01:00.")
 @click.option("--before", metavar="TIME")
-@click.option(
-    "--format",
-    "form",
-    type=click.Choice(["jsonl", "csv", "geojson", "gpx"], case_sensitive=False),
-    default="jsonl",
-    show_default=True,
-)
+@format_option
 def history(state: Path, device: str | None, since: str | None, before: str | None, form: str) -> None:
     """Print the service's stored positions in time order. It may be running."""
     from radiofix_edge.outputs.writers import WRITERS, Layout

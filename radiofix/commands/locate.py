@@ -10,6 +10,7 @@ from typing import Any
 import click
 
 from radiofix.flags.locating import locating_options
+from radiofix.flags.positions import format_option
 from radiofix.flags.reading import reading_options
 from radiofix.flags.zoning import zoning_options
 from radiofix_edge.files.options import ReadKeywords
@@ -18,14 +19,7 @@ from radiofix_edge.files.options import ReadKeywords
 @click.command()
 @click.argument("model_path", metavar="MODEL", type=Path)
 @click.argument("source", metavar="INPUT")
-@click.option(
-    "--format",
-    "form",
-    type=click.Choice(["jsonl", "csv", "geojson", "gpx"], case_sensitive=False),
-    default="jsonl",
-    show_default=True,
-    help="What to print.",
-)
+@format_option
 @zoning_options
 @locating_options
 @reading_options
