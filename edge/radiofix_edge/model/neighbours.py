@@ -31,6 +31,8 @@ class Neighbours:
     def __init__(self, features: Features, tables: NeighbourTables) -> None:
         self._features, self._tables = features, tables
         self._totals = tables.strengths.sum(axis=0, dtype=np.float32)
+        # A row of each byte: NumPy's minimum is several times faster on two rows than on a row and a number.
+        self._filled = np.arange(256, dtype=np.uint8)[:, None].repeat(len(tables.places), axis=1)
 
     def ways(self, links: Links, points: Array, spreads: Array) -> Array:
         """From each frame's point towards its neighbours by the Sorensen distance."""
@@ -39,9 +41,13 @@ class Neighbours:
         ends, count = np.searchsorted(frames, np.arange(links.frames + 1)), min(_COUNT, len(places))
         for frame in np.flatnonzero(np.diff(ends)):
             own = slice(ends[frame], ends[frame + 1])
-            shared = np.minimum(table[receivers[own]], strengths[own, None]).sum(axis=0, dtype=np.uint16)
+            least = self._filled[strengths[own]]
+            shared = np.minimum(least, table[receivers[own]], out=least).sum(axis=0, dtype=np.uint16)
             likeness = shared / (self._totals + strengths[own].sum(dtype=np.float32))  # 0.5 is the same
-            nearest = np.argpartition(likeness, -count)[-count:]
+            # Partitioning is slow among thousands of zeros, so the best of each of `count` parts sets a bar.
+            bar = likeness[: len(places) // count * count].reshape(-1, count).T.copy().max(axis=1).min()
+            likely = np.flatnonzero(likeness >= bar)
+            nearest = likely[np.argpartition(likeness[likely], -count)[-count:]]
             if (weights := likeness[nearest] / (0.505 - likeness[nearest])).any():
                 ways[frame] = weights @ places[nearest] / weights.sum() - points[frame]
         lengths = np.linalg.norm(ways, axis=1) + 1e-9
