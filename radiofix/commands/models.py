@@ -35,13 +35,16 @@ def models() -> None:
 @folder_option
 @click.option("--note", default="", help="What is new in this version.")
 @click.option("--no-activate", is_flag=True, help="Store it, and leave the active version as it is.")
-def publish(model: Path, folder: "ModelFolder", note: str, no_activate: bool) -> None:
+@click.option("--force", is_flag=True, help="Also if it is of another site than the active version.")
+def publish(model: Path, folder: "ModelFolder", note: str, no_activate: bool, force: bool) -> None:
     """Check a model, store it as a new version and make it active."""
     import time
 
     from radiofix_edge.model import Model
 
-    version, is_new = folder.publish(Model.load(model), time.time(), note, activate=not no_activate)
+    version, is_new = folder.publish(
+        Model.load(model), time.time(), note, activate=not no_activate, force=force
+    )
     stored = "is published" if is_new else "was already published"
     click.echo(f"{version} {stored}{'' if no_activate else ' and is active'}")
 

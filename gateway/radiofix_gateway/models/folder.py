@@ -15,8 +15,13 @@ from radiofix_edge.errors import ModelError, refuse_newer
 from radiofix_edge.model import Model
 from radiofix_edge.model.manifest import Validation
 from radiofix_edge.times import format_time
+from radiofix_gateway.models.sites import site_difference
 
 FORMAT_VERSION = 1
+
+
+class OtherSiteError(ModelError):
+    """A model is not of the active version's site."""
 
 
 class Version(msgspec.Struct, frozen=True):
@@ -105,15 +110,20 @@ class ModelFolder:
         return True
 
     def publish(
-        self, model: Model, now: float, note: str = "", activate: bool = True
+        self, model: Model, now: float, note: str = "", activate: bool = True, force: bool = False
     ) -> tuple[Version, bool]:
-        """The model's version, and whether it is new. Publishing a model again mends its stored file."""
+        """The model's version, and whether it is new. Publishing a model again mends its stored file.
+
+        Unless forced, a model of another site than the active version's raises `OtherSiteError`.
+        """
         (self.path / "versions").mkdir(parents=True, exist_ok=True)
         checksum = hashlib.sha256(model.data).hexdigest()
         with self._changing(create=True) as index:
             known = next((version for version in index.versions if version.id == model.id), None)
             if known and known.sha256 != checksum:
                 raise ModelError(f"{self.path}: {known} has the same id; train again with another --seed")
+            if index.active and not force and (activate or not known):
+                self._check_site(index.active, model)
             version = known or Version(
                 max((version.number for version in index.versions), default=0) + 1,
                 model.id,
@@ -139,7 +149,7 @@ class ModelFolder:
             version = next((each for each in index.versions if wanted in (each.id, str(each.number))), None)
             if version is None:
                 raise ModelError(f"{self.path}: there is no version {name!r}; see `radiofix models list`")
-            self._check(version)
+            self._load(version)
             index.activate(version)
         return version
 
@@ -150,14 +160,25 @@ class ModelFolder:
                 raise ModelError(
                     f"{self.path}: no version was active earlier; choose one with `radiofix models activate`"
                 )
-            self._check(version)
+            self._load(version)
         return version
 
     def _file(self, version: Version) -> Path:
         return self.path / "versions" / f"{version.id}.tflite"
 
-    def _check(self, version: Version) -> None:
-        Model(self.read(version), str(self._file(version)))
+    def _load(self, version: Version) -> Model:
+        return Model(self.read(version), str(self._file(version)))
+
+    def _check_site(self, active: Version, model: Model) -> None:
+        try:
+            current = self._load(active)
+        except ModelError:  # it cannot be compared, and must not bar the model that replaces it
+            return
+        if difference := site_difference(current, model):
+            raise OtherSiteError(
+                f"{self.path}: model {model.id} is of another site than the active {active}: {difference}. "
+                "Check the file and --dir, or run `radiofix models publish --force`"
+            )
 
     @contextmanager
     def _changing(self, create: bool = False) -> Iterator[Index]:
