@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Unpack
 
 from radiofix.locating import FilePath, LocateKeywords, Run
-from radiofix.reading import Source
+from radiofix.reading import Period, Source, Time
 from radiofix_edge.atomic import atomic_write
 from radiofix_edge.errors import SettingsError, needs_extra
 from radiofix_edge.frame import Frame
@@ -19,6 +19,8 @@ def evaluate(
     model: Model | FilePath,
     frames: Source,
     *,
+    since: Time | None = None,
+    before: Time | None = None,
     report: FilePath | None = None,
     **keywords: Unpack[LocateKeywords],
 ) -> Evaluation:
@@ -28,7 +30,7 @@ def evaluate(
     """
     run = Run(model, **keywords)
     zones = ZoneScorer(run.model.manifest.site, run.watch) if run.watch else None
-    coming: Iterable[Frame] = run.read(frames)
+    coming: Iterable[Frame] = run.read(frames, Period.of(since, before))
     if report:
         _check_report_path(Path(report))
         with needs_extra("train", "--report"):

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Unpack, overload
 
 import numpy as np
 
-from radiofix.reading import Source, frames_in, is_dataframe, silent
+from radiofix.reading import ALWAYS, Period, Source, frames_in, is_dataframe, silent
 from radiofix_edge.answer import NoFix, Position
 from radiofix_edge.errors import SettingsError
 from radiofix_edge.files.options import ReadKeywords, ReadOptions
@@ -110,8 +110,8 @@ class Run:
             raise SettingsError("--zone-confidence and --zone-dwell need --zones FILE.geojson")
         self.layout = Layout(self.model.manifest.site, self.watch is not None)
 
-    def read(self, source: Source) -> TimeOrder:
-        return TimeOrder(self.read_as_given(source))
+    def read(self, source: Source, period: Period = ALWAYS) -> TimeOrder:
+        return TimeOrder(frames_in(source, self._reading, self.note, period))
 
     def read_as_given(self, source: Source) -> Iterator[Frame]:
         return frames_in(source, self._reading, self.note)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Unpack
 
-from radiofix.reading import Places, Source, frames_in, places_in, silent
+from radiofix.reading import Period, Places, Source, Time, frames_in, places_in, silent
 from radiofix_edge.errors import SettingsError, needs_extra
 from radiofix_edge.files.options import ReadKeywords, ReadOptions
 from radiofix_edge.files.reader import Note
@@ -18,6 +18,8 @@ def train(
     survey: Source,
     *,
     receiver_positions: "Places | None" = None,
+    since: Time | None = None,
+    before: Time | None = None,
     quick: bool = False,
     seed: int = 0,
     aliases: Mapping[str, str] | None = None,
@@ -52,6 +54,7 @@ def train(
     recipe = Recipe(
         method, kinds, receivers, memory, hidden, activation, optimiser, learning_rate, coordinates
     )
+    period = Period.of(since, before)
     check_speed(speed)
     check_origin(origin)
     recipe.check()
@@ -73,4 +76,4 @@ def train(
         note=note,
         summary=summary or note,
     )
-    return job.run(frames_in(survey, ReadOptions.of(reading), note))
+    return job.run(frames_in(survey, ReadOptions.of(reading), note, period))

@@ -5,6 +5,7 @@ import json
 import re
 import subprocess
 import sys
+from datetime import UTC, date, datetime
 from pathlib import Path
 
 import msgspec
@@ -131,3 +132,40 @@ def test_a_survey_database_is_read(db, yard):
 def test_a_mistake_names_its_cause(model, call, cause):
     with pytest.raises(radiofix.RadiofixError, match=re.escape(cause)):
         call(model)
+
+
+def test_a_period_chooses_the_same_frames_from_every_source(model, yard, tmp_path):
+    frames = radiofix.read(yard / "test.jsonl")
+    since, before = (sorted(each.time for each in frames)[rank] for rank in (20, 120))
+    expected = radiofix.evaluate(model, [each for each in frames if since <= each.time < before])
+    db, table = tmp_path / "site.db", tmp_path / "site.csv"
+    command("survey", "import", yard / "test.jsonl", "--db", db)
+    command("survey", "export", "--db", db, "-o", table)
+    moment = datetime.fromtimestamp(since, UTC)
+    untimed = msgspec.structs.replace(frames[0], time=None)
+    for source, start in [(db, moment), (table, str(moment)), ([untimed, frames], pd.Timestamp(moment))]:
+        assert radiofix.evaluate(model, source, since=start, before=before) == expected
+    model.save(model_file := tmp_path / "site.tflite")
+    printed = command("evaluate", model_file, db, "--since", since, "--before", before, "--json").stdout
+    assert json.loads(printed)["mean"] == expected.mean
+
+
+def test_training_keeps_to_its_period():
+    table = pd.DataFrame({"time": range(30), "x": range(30), "y": 0, "gw": -80})
+    with pytest.raises(radiofix.RadiofixError, match="has 7 usable frames"):
+        radiofix.train(table, since=3, before=10)
+
+
+@pytest.mark.parametrize(
+    ("period", "cause"),
+    [
+        ({"since": date(2200, 1, 5)}, "no frame has a time since 2200-01-05T00:00:00.000Z"),
+        ({"since": "20990105"}, "no frame has a time since 2099-01-05"),
+        ({"since": "2027"}, "write 2027-01-01"),
+        ({"before": "01/02/2027"}, "--before: "),
+        ({"since": 5, "before": 5}, "swap them"),
+    ],
+)
+def test_a_wrong_period_is_named(model, yard, period, cause):
+    with pytest.raises(radiofix.RadiofixError, match=cause):
+        radiofix.evaluate(model, yard / "test.jsonl", **period)

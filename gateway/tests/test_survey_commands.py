@@ -9,6 +9,7 @@ import time
 
 import pytest
 
+import radiofix
 from hil_tests.harness.processes import RADIOFIX, Process
 from radiofix_edge.frame import Frame, Reading, Truth
 from radiofix_gateway.survey.marks import marked
@@ -70,6 +71,73 @@ def test_delete_takes_only_what_is_chosen_and_agreed(cli, db, store):
     assert cli(*delete, "--device", "CART", *period, "--yes").stdout == "2 frames deleted\n"
     assert [frame.time - NOON for frame in store.frames()] == [0, 1, 3, 5, 6, 7, 8, 9]
     assert cli(*delete, "--all", "--yes").stdout == "8 frames deleted\n"
+
+
+PLACES = {
+    "gate": Truth(51.2, 4.4),
+    "pier": Truth(51.201, 4.4),  # 111 m north of the gate
+    "date line": Truth(-16.8, -179.999),
+    "hall": Truth(x=51.2, y=4.4, floor=1),
+    "loft": Truth(x=50.0, y=5.0, floor="Roof"),
+    "shed": Truth(x=-3.0, y=-4.0, floor=1),
+    "nowhere": None,
+}
+
+
+def zone(name, kind, coordinates, **properties):
+    geometry = {"type": kind, "coordinates": coordinates}
+    return {"type": "Feature", "properties": {"name": name, **properties}, "geometry": geometry}
+
+
+def test_delete_takes_an_area(cli, db, store, tmp_path):
+    zones = tmp_path / "zones.geojson"
+    square = [[[40, 0], [60, 0], [60, 9], [40, 9]]]
+    drawn = [zone("Quay", "Point", [4.4, 51.201], radius=20), zone("up", "Polygon", square, floor="roof")]
+    zones.write_text(json.dumps(drawn))
+    delete = ("survey", "delete", "--db", db)
+    for flags, expected in {
+        "--degrees 51.2,4.4 --radius 110": {"gate"},
+        "--degrees 51.2,4.4 --radius 112": {"gate", "pier"},
+        "--degrees 51.2,4.4 --radius 112 --device pier": {"pier"},
+        "--degrees 52,4 --to 51.2005,5": {"pier"},
+        "--degrees -17,179.9 --to -16,-179.9": {"date line"},
+        "--at 0,0 --radius 5": {"shed"},
+        "--at 60,0 --to -3,9": {"hall", "loft"},
+        "--at 60,0 --to -3,9 --floor 01": {"hall"},
+        "--floor roof": {"loft"},
+        "--floor 7": set(),
+        f"--zones {zones} --zone quay": {"pier"},
+        f"--zones {zones} --zone up": {"loft"},
+    }.items():
+        add(store, [Frame(HEARD, device, truth=truth) for device, truth in PLACES.items()])
+        assert cli(*delete, *flags.split(), "--yes").stdout.startswith(f"{len(expected)} frame")
+        assert PLACES.keys() - {frame.device for frame in store.frames()} == expected, flags
+
+    store.delete(Selection(("hall", "loft", "shed")))
+    for flags, cause in {
+        "--degrees 51.2,4.4 --radius 200": "would delete 2 of 4 frames",
+        "--at 51.2,4.4 --radius 200 --yes": "surveyed in degrees",
+        "--degrees 51.2,4.4 --yes": "either --radius",
+        "--radius 5 --yes": "give the place",
+        "--degrees 51.2,4.4 --to 91,0 --yes": "--to '91,0'",
+        "--floor 1 --all --yes": "--all alone",
+        f"--zones {zones} --yes": "--zone NAME",
+        f"--zones {zones} --zone down --yes": "it has Quay, up",
+        f"--zones {zones} --zone up --yes": "feature 2",
+    }.items():
+        cli(*delete, *flags.split(), fails=cause)
+    assert store.count(Selection()) == 4
+    store.delete(Selection())
+    assert cli(*delete, "--zones", zones, "--zone", "up").stdout == "0 frames deleted\n"
+
+
+def test_export_takes_a_period(cli, db, store, tmp_path):
+    add(store, [Frame(HEARD, counter=counter) for counter in range(5)])
+    export = ("survey", "export", "--db", db, "--since", NOON + 1, "--before", "2027-01-05 12:00:03", "-o")
+    for name in ("part.csv", "part.jsonl.gz"):
+        cli(*export, tmp_path / name)
+        assert [frame.counter for frame in radiofix.read(tmp_path / name)] == [1, 2]
+    assert [json.loads(line)["counter"] for line in cli(*export, "-").stdout.splitlines()] == [1, 2]
 
 
 def test_delete_asks_in_a_terminal(tmp_path):

@@ -8,6 +8,7 @@ import click
 
 import radiofix
 from radiofix.flags.locating import locating_options
+from radiofix.flags.periods import period_options
 from radiofix.flags.reading import reading_options
 from radiofix.flags.zoning import zoning_options
 from radiofix_edge.files.options import ReadKeywords
@@ -18,6 +19,7 @@ from radiofix_edge.files.options import ReadKeywords
 @click.argument("survey")
 @click.option("--json", "as_json", is_flag=True, help="Print the figures as one JSON object.")
 @click.option("--report", type=Path, metavar="FILE.html", help="Also write a page with charts and a map.")
+@period_options
 @zoning_options
 @locating_options
 @reading_options

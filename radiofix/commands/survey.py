@@ -3,17 +3,18 @@
 import functools
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
+from radiofix.flags.periods import period_options
 from radiofix.flags.ranges import NumberRange
 from radiofix.flags.reading import reading_options
-from radiofix_edge.errors import InputError, SettingsError
+from radiofix_edge.errors import SettingsError
 from radiofix_edge.files.options import ReadKeywords, ReadOptions
 
 if TYPE_CHECKING:
-    from radiofix_gateway.survey.store import SurveyStore
+    from radiofix_gateway.survey.store import Selection, SurveyStore
 
 _MAX_MARK_SECONDS = 7 * 86_400
 _note = functools.partial(click.echo, err=True)
@@ -26,13 +27,11 @@ def _open(db: str, create: bool = False) -> "SurveyStore":
     return click.get_current_context().with_resource(SurveyStore(db, create=create))
 
 
-def _time(context: click.Context, parameter: click.Parameter, text: str | None) -> float | None:
-    from radiofix_edge.times import parse_time
+def _selection(since: str | None, before: str | None, devices: tuple[str, ...] = ()) -> "Selection":
+    from radiofix.reading import Period
+    from radiofix_gateway.survey.store import Selection
 
-    try:
-        return None if text is None else parse_time(text)
-    except InputError as error:
-        raise SettingsError(f"--{parameter.name}: {error}") from None
+    return Selection(devices, *Period.of(since, before))
 
 
 @click.group()
@@ -67,17 +66,18 @@ def import_files(files: tuple[Path, ...], db: str, reading: ReadKeywords) -> Non
     type=click.Path(dir_okay=False, allow_dash=True, path_type=Path),
     help="Ends in .jsonl or .csv, and perhaps .gz. With -, JSON lines go to standard output.",
 )
-def export(db: str, output: Path) -> None:
-    """Write every frame, in the order in which they were stored."""
+@period_options
+def export(db: str, output: Path, since: str | None, before: str | None) -> None:
+    """Write the frames, in the order in which they were stored."""
     from radiofix_gateway.survey.files import export_file, write_lines
     from radiofix_gateway.wording import counted
 
-    store = _open(db)
+    selection, store = _selection(since, before), _open(db)
     if str(output) == "-":
-        write_lines(store, sys.stdout.buffer)
+        write_lines(store, sys.stdout.buffer, selection)
         sys.stdout.buffer.flush()
     else:
-        _note(f"{output}: {counted(export_file(store, output), 'frame')}")
+        _note(f"{output}: {counted(export_file(store, output, selection), 'frame')}")
 
 
 @survey.command()
@@ -103,31 +103,47 @@ def stats(db: str, cell: float | None, as_json: bool) -> None:
 @survey.command()
 @_database
 @click.option("--device", "devices", multiple=True, help="Only this device's frames. Repeatable.")
-@click.option("--since", metavar="TIME", callback=_time, help="Only frames at or after this time.")
-@click.option("--before", metavar="TIME", callback=_time, help="Only frames before this time.")
+@period_options
+@click.option("--at", metavar="X,Y", help="A circle's centre or a box's corner, in metres.")
+@click.option("--degrees", metavar="LAT,LON", help="The same in degrees, in place of --at.")
+@click.option(
+    "--radius", type=NumberRange(0, 1e7, min_open=True), metavar="METRES", help="Only frames in this circle."
+)
+@click.option("--to", metavar="CORNER", help="Only frames in the box that has this opposite corner.")
+@click.option("--zones", type=Path, metavar="FILE.geojson", help="The file that has --zone.")
+@click.option("--zone", metavar="NAME", help="Only frames in this zone.")
+@click.option("--floor", help="Only frames on this floor.")
 @click.option("--all", "everything", is_flag=True, help="Every frame.")
 @click.option("--yes", is_flag=True, help="Do not ask first.")
 def delete(
-    db: str, devices: tuple[str, ...], since: float | None, before: float | None, everything: bool, yes: bool
+    db: str,
+    devices: tuple[str, ...],
+    since: str | None,
+    before: str | None,
+    everything: bool,
+    yes: bool,
+    **where: Any,
 ) -> None:
-    """Delete frames for good, by device and time. A time without a zone is UTC."""
+    """Delete frames for good, by device, time and the area in which they were surveyed."""
+    from radiofix_gateway.survey.areas import Area, Places
     from radiofix_gateway.survey.store import Selection
     from radiofix_gateway.wording import counted
 
-    selection = Selection(devices, since, before)
-    if everything == (selection != Selection()):
-        raise SettingsError("choose frames with --device, --since and --before, or else give --all alone")
-    if since is not None and before is not None and since >= before:
-        raise SettingsError("--since is not earlier than --before; swap them")
+    selection = _selection(since, before, devices)
+    area = Area(**where) if any(value is not None for value in where.values()) else None
+    if everything == (selection != Selection() or area is not None):
+        raise SettingsError("choose frames by --device, time or area, or else give --all alone")
     store = _open(db)
+    ids = area.ids_in(Places.of(store.truths(selection))) if area else None
     if not yes:
         selection = selection._replace(up_to=store.newest())  # later frames were not agreed to
-        if count := store.count(selection):
+        if count := store.count(selection) if ids is None else len(ids):
             share = f"{count:,} of {counted(store.count(Selection()), 'frame')}"
             if not sys.stdin.isatty():
                 raise SettingsError(f"this would delete {share} for good; add --yes to do so")
             click.confirm(f"Delete {share} for good?", abort=True, err=True)
-    click.echo(f"{counted(store.delete(selection), 'frame')} deleted")
+    deleted = store.delete(selection) if ids is None else store.delete_ids(ids)
+    click.echo(f"{counted(deleted, 'frame')} deleted")
     store.scrub()
 
 

@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 import radiofix
+from radiofix.flags.periods import period_options
 from radiofix.flags.ranges import NumberRange
 from radiofix.flags.reading import reading_options
 from radiofix.flags.recipes import recipe_options
@@ -21,6 +22,7 @@ from radiofix_edge.files.options import ReadKeywords
     "--max-size", type=NumberRange(0, min_open=True), metavar="MB", help="The most that the file may take."
 )
 @click.option("--force", is_flag=True, help="Write a model that is no better than the survey's centre.")
+@period_options
 @recipe_options
 @surveying_options
 @reading_options

@@ -13,7 +13,7 @@ from radiofix_edge.files.reader import Note, read_frames
 from radiofix_edge.files.tables.numbered_table import write_numbered_table
 from radiofix_edge.frame import Frame
 from radiofix_gateway.survey.rows import Row, to_row
-from radiofix_gateway.survey.store import SurveyStore
+from radiofix_gateway.survey.store import Selection, SurveyStore
 from radiofix_gateway.wording import counted
 
 _GZIP_LEVEL = 3  # about twice as fast as the usual 6
@@ -35,15 +35,15 @@ def is_placed(frame: Frame) -> bool:
     return frame.truth is not None and (frame.truth.x is not None or frame.truth.latitude is not None)
 
 
-def write_lines(store: SurveyStore, file: BinaryIO) -> int:
+def write_lines(store: SurveyStore, file: BinaryIO, selection: Selection | None = None) -> int:
     count = 0
-    for lines in store.json_lines():
+    for lines in store.json_lines(selection):
         file.write(("\n".join(lines) + "\n").encode())
         count += len(lines)
     return count
 
 
-def export_file(store: SurveyStore, path: Path) -> int:
+def export_file(store: SurveyStore, path: Path, selection: Selection | None = None) -> int:
     """The file is private to the user, like the database, and appears whole or not at all."""
     name = path.name.lower()
     ending = Path(name.removesuffix(".gz")).suffix
@@ -55,4 +55,6 @@ def export_file(store: SurveyStore, path: Path) -> int:
         file = stack.enter_context(atomic_write(path, 0o600))
         if name.endswith(".gz"):  # without a name or a date, the same frames give the same bytes
             file = cast(BinaryIO, stack.enter_context(gzip.GzipFile("", "wb", _GZIP_LEVEL, file, mtime=0)))
-        return write_numbered_table(store.frames(), file) if ending == ".csv" else write_lines(store, file)
+        if ending == ".csv":
+            return write_numbered_table(store.frames(selection), file)
+        return write_lines(store, file, selection)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import msgspec
 from sqlalchemy import ColumnElement, Select, delete, func, select
 
-from radiofix_edge.frame import Frame
+from radiofix_edge.frame import Frame, Truth
 from radiofix_gateway.survey import merging, rows
 from radiofix_gateway.survey.database import Database
 from radiofix_gateway.survey.errors import SurveyError
@@ -79,18 +79,17 @@ class SurveyStore(AbstractContextManager["SurveyStore"]):
         """
         return merging.merge(self._database, files)
 
-    def json_lines(self) -> Iterator[list[str]]:
-        """Every frame as frame JSON, in batches."""
-        for batch in self._batches(select(frames.c.frame)):
+    def json_lines(self, selection: Selection | None = None) -> Iterator[list[str]]:
+        """The frames as frame JSON, in batches."""
+        for batch in self._batches(select(frames.c.frame).where(*(selection or Selection()).conditions())):
             yield [row[0] for row in batch]
 
     def frames(self, selection: Selection | None = None) -> Iterator[Frame]:
-        query = select(frames.c.time, frames.c.frame).where(*(selection or Selection()).conditions())
-        try:
-            for batch in self._batches(query):
-                yield from [rows.from_row(time, text) for time, text in batch]
-        except msgspec.DecodeError as error:
-            raise SurveyError(f"{self.name}: a stored frame is damaged ({error}); restore a backup") from None
+        return (frame for _, frame in self._numbered(selection or Selection()))
+
+    def truths(self, selection: Selection) -> Iterator[tuple[int, Truth]]:
+        """Each with its frame's id, for `delete_ids`."""
+        return ((number, frame.truth) for number, frame in self._numbered(selection) if frame.truth)
 
     def count(self, selection: Selection) -> int:
         with self._database.connect() as connection:
@@ -108,6 +107,15 @@ class SurveyStore(AbstractContextManager["SurveyStore"]):
             self.marks.forget_ended(connection)
             return connection.execute(delete(frames).where(*selection.conditions())).rowcount
 
+    def delete_ids(self, ids: Sequence[int]) -> int:
+        """Like `delete`, for frames that were chosen by where they were surveyed."""
+        with self._database.changing() as connection:
+            self.marks.forget_ended(connection)
+            batches = (ids[start : start + _BATCH] for start in range(0, len(ids), _BATCH))
+            return sum(
+                connection.execute(delete(frames).where(frames.c.id.in_(each))).rowcount for each in batches
+            )
+
     def scrub(self) -> None:
         """Remove what deleted frames have left in the files."""
         try:
@@ -117,6 +125,14 @@ class SurveyStore(AbstractContextManager["SurveyStore"]):
             raise SurveyError(
                 f"{error}. Traces of deleted frames may remain: run the command again"
             ) from None
+
+    def _numbered(self, selection: Selection) -> Iterator[tuple[int, Frame]]:
+        query = select(frames.c.id, frames.c.time, frames.c.frame).where(*selection.conditions())
+        try:
+            for batch in self._batches(query):
+                yield from [(number, rows.from_row(time, text)) for number, time, text in batch]
+        except msgspec.DecodeError as error:
+            raise SurveyError(f"{self.name}: a stored frame is damaged ({error}); restore a backup") from None
 
     def _batches(self, query: "Select[Any]") -> Iterator[Sequence[Any]]:
         """One statement, so the result is the database at one moment, in the order of storing."""
