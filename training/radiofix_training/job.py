@@ -126,7 +126,7 @@ class Job:
 
 
 def _share_outside(model: Model, frames: list[Frame]) -> float:
-    answers = Locator(model, tracking=False).locate(frames)
+    answers = Locator(model, tracking=False, watching=False).locate(frames)
     return (
         float(np.mean([(getattr(each.message, "outside", 1) or 0) > 0.5 for each in answers]))
         if frames

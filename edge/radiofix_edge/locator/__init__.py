@@ -57,8 +57,12 @@ class Locator:
         tracking: bool = True,
         speed: float | None = None,
         aliases: Mapping[str, str] | None = None,
+        watching: bool = True,
     ) -> None:
-        """`speed`, in metres a second, overrules how fast the model assumes that devices move."""
+        """`speed`, in metres a second, overrules how fast the model assumes that devices move.
+
+        Without `watching`, every receiver is taken to be as it was surveyed.
+        """
         self.model = model
         self._manifest = manifest = model.manifest
         self._features = Features(manifest.inputs, aliases)
@@ -66,7 +70,7 @@ class Locator:
         self._area = (
             AreaMap(manifest.area, model.tables.area) if manifest.area and model.tables.area else None
         )
-        self._watch = ReceiverWatch(self._features)
+        self._watch = ReceiverWatch(model, self._features) if watching else None
         self._timeline, self._devices, self._tracking = Timeline(), Devices(), tracking
         self._motion = manifest.motion
         if self._motion and speed:
@@ -74,7 +78,7 @@ class Locator:
         self._strangeness_limit = manifest.strangeness_limit or math.inf
 
     def receiver_health(self) -> ReceiverHealth:
-        return self._watch.report()
+        return self._watch.report() if self._watch else ReceiverHealth()
 
     def locate(
         self, frames: Sequence[Frame], *, beliefs: bool = False, timings: Sequence[Timing] | None = None
@@ -93,11 +97,11 @@ class Locator:
         self, frames: Sequence[Frame], timings: Sequence[Timing] | None = None
     ) -> Iterator[tuple[_Step, Fix]]:
         timings = timings or list(map(self._timeline.judge, frames))
-        for start in range(0, len(frames), _BATCH):
-            batch = frames[start : start + _BATCH]
-            links = self._features.links(batch)
-            self._watch.add(batch, links)
+        start = 0
+        while batch := frames[start : start + _BATCH]:
+            links = self._watched(batch)
             steps = list(map(self._begin, batch, timings[start : start + _BATCH], links.counts().tolist()))
+            start += links.frames
             if any(step.steadied is not step.frame for step in steps):
                 links = self._features.links([step.steadied for step in steps])
             fixes = self._fix(steps, links)
@@ -111,6 +115,19 @@ class Locator:
                 ):
                     step.elsewhere = place
             yield from zip(steps, fixes, strict=True)
+
+    def _watched(self, batch: Sequence[Frame]) -> Links:
+        """Of as many of the frames as the same receivers are discounted for."""
+        links = self._features.links(batch)
+        if self._watch is None:
+            return links
+        believed = self._watch.map.is_believed
+        links = links.between(0, self._watch.take(batch, links))
+        if (coarse := self._watch.map).is_believed is not believed:
+            self._fixer.coarse_map = None if coarse.is_believed.all() else coarse
+            if self._area:
+                self._area.believe_only(coarse.is_believed)
+        return links
 
     def _begin(self, frame: Frame, timing: Timing, receivers: int) -> _Step:
         if timing.forgotten:

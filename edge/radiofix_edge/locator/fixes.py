@@ -5,6 +5,8 @@ from collections.abc import Sequence
 import msgspec
 import numpy as np
 
+from radiofix_edge.locator.health.coarse_map import CoarseMap
+from radiofix_edge.locator.health.stand_ins import stand_ins
 from radiofix_edge.locator.tracking import Estimate
 from radiofix_edge.model import Model
 from radiofix_edge.model.expectations import compare
@@ -32,6 +34,7 @@ class Fixer:
     def __init__(self, model: Model, features: Features) -> None:
         self._model, self._features = model, features
         self._anchors = np.ascontiguousarray(model.tables.anchors.T)
+        self.coarse_map: CoarseMap | None = None  # while receivers are discounted
         self._neighbours = model.tables.neighbours and Neighbours(features, model.tables.neighbours)
 
     def __call__(self, links: Links, offsets: Sequence[float], windows: Links | None = None) -> list[Fix]:
@@ -41,17 +44,27 @@ class Fixer:
             quieter = -np.array(offsets)
             links = links.louder(quieter)._replace(raised=quieter.astype(np.float32))
             windows = windows and windows.louder(quieter.repeat(windows.frames // links.frames))
-        rows = self._features(windows or links)
+        counts, heard = links.counts(), windows or links
+        drawn = None
+        if coarse := self.coarse_map:
+            drawn = stand_ins(coarse, coarse.believed(heard), manifest.output == "scores" and not windows)
+            links, heard = coarse.believed(links), drawn.links
+        rows = self._features(heard)
         outputs = self._model.network(rows.reshape(links.frames, -1, rows.shape[1]) if windows else rows)
+        if drawn:
+            outputs = drawn.mixture(outputs)
         if manifest.output == "scores":
             posterior = decode_scores(outputs, self._anchors, manifest.softness)
         else:
             posterior = decode_points(outputs, self._anchors)
-        fit, counts = compare(links, self._model.tables.expectations, posterior.anchors), links.counts()
+        fit = compare(links, self._model.tables.expectations, posterior.anchors)
         spread68, spread95 = posterior.spread68, posterior.spread95
         if manifest.output == "point":  # it is less sure from few links, and where they do not fit the survey
             doubt = np.exp(2 * np.minimum(fit.strangeness, _MOST_DOUBT)) / np.sqrt(np.maximum(counts, 1))
             spread68 = spread95 = manifest.softness * doubt
+        if drawn:
+            widening = drawn.widening.reshape(links.frames, -1).mean(axis=1)
+            spread68, spread95 = spread68 * widening, spread95 * widening
         near, far = manifest.radius68, manifest.radius95
         radius68 = np.maximum(spread68 * near.factor + near.pad, _SMALLEST_RADIUS)
         radius95 = np.maximum(spread95 * far.factor + far.pad, radius68)

@@ -76,7 +76,13 @@ class AreaMap:
         self.clearances = np.linalg.norm(apart, axis=2).min(axis=1)  # metres to surveyed ground
         self._level_origin = np.float32(np.rint(self._levels.mean()))
         self._prior = tables.places[None, :, 4]
+        self._is_believed = np.ones(len(self._odds), bool)
         self._hearing = cache(self._hearing_at)
+
+    def believe_only(self, receivers: NDArray[np.bool_]) -> None:
+        """From now on the others' links and silence say nothing."""
+        self._is_believed = receivers
+        self._hearing.cache_clear()
 
     def judge(self, links: Links, offsets: NDArray[np.float64], is_free: NDArray[np.bool_]) -> Judgement:
         """`offsets` are each frame's dB above the survey's power. ADR may have lowered the free ones."""
@@ -136,7 +142,8 @@ class AreaMap:
 
         The products are of whole numbers, so they are exact and do not depend on the batch.
         """
-        frame, receiver, level = strongest_links(links, self._area.uses_snr)
+        believed = links.only(self._is_believed[links.receiver])
+        frame, receiver, level = strongest_links(believed, self._area.uses_snr)
         used, column = np.unique(receiver, return_inverse=True)
         rows = np.zeros((links.frames, 2, len(used)), np.float32)
         rows[frame, 0, column] = 1
@@ -168,7 +175,7 @@ class AreaMap:
         powers = reach + (LOWERED[0] + LOWERED[1] * np.array([-1, 0, 1])) * is_free
         odds = (np.arange(256) - _ODDS_ZERO) * _ODDS_STEP + powers[:, None] / HEARING_WIDTH
         chance = _FREAK + (1 - _FREAK) * np.mean(SURE / (1 + np.exp(-odds)), axis=0)
-        silence = np.log1p(-chance)[self._odds].sum(axis=0)
+        silence = np.log1p(-chance)[self._odds[self._is_believed]].sum(axis=0)
         silence -= np.log(-np.expm1(silence))  # a frame that nothing heard never arrives
         steps = np.rint(np.log(chance / (1 - chance)) / _ODDS_STEP)
         return steps.astype(np.float32), (_HEARING * silence).astype(np.float32)

@@ -30,6 +30,13 @@ def encode_expectations(chances: Array, levels: Array) -> NDArray[np.uint8]:
     return np.asarray(np.rint(np.stack(table, axis=-1)).clip(0, 255), np.uint8)
 
 
+def decode_expectations(expectations: NDArray[np.uint8]) -> tuple[Array, Array]:
+    """The chances and the levels. A level is NaN where the receiver is too rare to have one."""
+    surprises, levels = np.moveaxis(expectations.astype(np.float32), -1, 0)
+    surprises *= _SURPRISE_STEP
+    return np.exp(-surprises), np.where(surprises > _NEVER_HEARD, np.float32(np.nan), -levels)
+
+
 def compare(links: Links, expectations: NDArray[np.uint8], anchors: Indices) -> Fit:
     """`anchors` has one anchor per frame."""
     expected = expectations[anchors[links.frame], links.receiver].astype(np.float32)

@@ -47,6 +47,30 @@ class Links(NamedTuple):
         order = np.lexsort((self.receiver, -levels, self.frame))
         return np.asarray(order[np.arange(len(order)) - (counts.cumsum() - counts)[self.frame] < most])
 
+    def only(self, kept: NDArray[np.bool_]) -> "Links":
+        readings = self.frame[kept], self.receiver[kept], self.rssi[kept], self.snr[kept]
+        return Links(self.frames, *readings, self.spreading_factor, self.raised)
+
+    def take(self, rows: Indices) -> "Links":
+        """Of those frames, in that order."""
+        starts = self.frame.searchsorted(rows)
+        counts = self.frame.searchsorted(rows, side="right") - starts
+        frame = np.repeat(np.arange(len(rows)), counts)
+        chosen = np.arange(len(frame)) + (starts - (counts.cumsum() - counts))[frame]
+        readings = self.receiver[chosen], self.rssi[chosen], self.snr[chosen]
+        raised = self.raised[rows] if isinstance(self.raised, np.ndarray) else self.raised
+        return Links(len(rows), frame, *readings, self.spreading_factor[rows], raised)
+
+    def between(self, start: int, end: int) -> "Links":
+        return self if end - start == self.frames else self.take(np.arange(start, end))
+
+    @staticmethod
+    def joined(parts: Sequence["Links"]) -> "Links":
+        """As they were heard."""
+        starts = np.cumsum([0, *(each.frames for each in parts)]).tolist()
+        columns = ((each.frame + start, *each[2:6]) for each, start in zip(parts, starts, strict=False))
+        return Links(starts[-1], *map(np.concatenate, zip(*columns, strict=True)))
+
     def louder(self, decibels: NDArray[np.floating]) -> "Links":
         """With each frame sent at that much more power. Under the noise, SNR changes in place of RSSI."""
         gain = decibels[self.frame].astype(np.float32)

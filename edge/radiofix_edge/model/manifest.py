@@ -20,6 +20,7 @@ class Receiver(msgspec.Struct, frozen=True, omit_defaults=True):
     network: str | None = None
     place: Truth | None = None  # where it was said to stand
     distrusted: bool = False  # what it hears contradicts that place
+    reported: tuple[Number, Number] | None = None  # the latitude and longitude that its uplinks gave
 
 
 class Scale(msgspec.Struct, frozen=True):
@@ -122,3 +123,4 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     power: Number | None = None  # dBm at which the survey was sent, where it says
     averages_standing: bool = False
     validation: Validation | None = None
+    newest_frame: float | None = None  # the time of the last one that it was fitted to

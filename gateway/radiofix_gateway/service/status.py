@@ -22,7 +22,7 @@ _VERSION = version("radiofix")
 def status_of(parts: Parts) -> Status:
     pipeline, intake, sender = parts.pipeline, parts.flow.inbox.intake, parts.event_sender
     collector, zones = pipeline.collector, pipeline.zones
-    health = pipeline.locator.receiver_health() if pipeline.locator else ReceiverHealth([], [])
+    health = pipeline.locator.receiver_health() if pipeline.locator else ReceiverHealth()
     refusing = next((each for each in parts.brokers if each.subscribed and not each.is_listening), None)
     delivery = [
         refusing and f"{refusing.label} refuses every subscription; let this user read the uplink topics",

@@ -4,7 +4,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from radiofix_edge.model.features import Array, Links, demodulation_floor
-from radiofix_training.data.links import keep_links
 
 _NOISE, _OFFSET = 2.5, 3.0  # dB, standard deviations at a strength of 1
 _LOSS = 0.15  # the share of links lost at a strength of 1
@@ -46,13 +45,11 @@ def age(links: Links, is_aged: NDArray[np.bool_], rng: np.random.Generator) -> L
     )
     kept = np.zeros(len(own), bool)
     kept[np.unique(np.column_stack([links.frame, receivers]), axis=0, return_index=True)[1]] = True
-    links = keep_links(links._replace(receiver=receivers, rssi=links.rssi + shifts.astype(np.float32)), kept)
+    links = links._replace(receiver=receivers, rssi=links.rssi + shifts.astype(np.float32)).only(kept)
     return _unless_all_lost(links, rng.random(len(links.frame)) >= lost[links.frame])
 
 
 def _unless_all_lost(links: Links, kept: NDArray[np.bool_]) -> Links:
     """A frame that nothing hears would never arrive, so it keeps its links."""
     all_lost = np.bincount(links.frame, kept, links.frames) == 0
-    return keep_links(links, kept | all_lost[links.frame])._replace(
-        raised=np.where(all_lost, 0, links.raised)
-    )
+    return links.only(kept | all_lost[links.frame])._replace(raised=np.where(all_lost, 0, links.raised))

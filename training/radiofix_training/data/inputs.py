@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from radiofix_edge.frame import Frame, Truth
+from radiofix_edge.locator.health.places import ReportedPlace
 from radiofix_edge.model.manifest import Inputs, Receiver, Scale
 from radiofix_edge.names import name_key
 
@@ -17,7 +18,7 @@ def choose_inputs(frames: Sequence[Frame], aliases: Mapping[str, str]) -> Inputs
     old_names = {name_key(new): old for new, old in aliases.items()}
     names: dict[str, str] = {}
     networks: dict[str, str] = {}
-    places: dict[str, Truth] = {}
+    reports: defaultdict[str, ReportedPlace] = defaultdict(lambda: ReportedPlace(None))
     levels: defaultdict[str, list[float]] = defaultdict(list)
     for frame in frames:
         for reading in frame.readings:
@@ -25,8 +26,8 @@ def choose_inputs(frames: Sequence[Frame], aliases: Mapping[str, str]) -> Inputs
             key = name_key(name)
             names.setdefault(key, name)
             levels[key].append(reading.rssi)
-            if reading.latitude is not None:
-                places[key] = Truth(reading.latitude, reading.longitude)
+            if reading.latitude is not None and reading.longitude is not None:
+                reports[key].add((reading.latitude, reading.longitude))
             if reading.network:
                 networks.setdefault(key, reading.network)
     keys = sorted(sorted(levels, key=lambda key: (-len(levels[key]), key))[:MAX_RECEIVERS])
@@ -37,9 +38,14 @@ def choose_inputs(frames: Sequence[Frame], aliases: Mapping[str, str]) -> Inputs
     for network, heard in by_network.items():
         low, high = np.percentile(heard, [0.1, 99.8]).tolist()
         scales.append(Scale(network, low - _FLOOR_MARGIN, high))
+    places = {key: each.place for key, each in reports.items()}
     receivers = (
         Receiver(
-            names[key], round(min(len(levels[key]) / len(frames), 1), 5), networks.get(key), places.get(key)
+            names[key],
+            round(min(len(levels[key]) / len(frames), 1), 5),
+            networks.get(key),
+            Truth(*places[key]) if key in places else None,
+            reported=places.get(key),
         )
         for key in keys
     )

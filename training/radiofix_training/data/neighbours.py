@@ -6,7 +6,7 @@ from sklearn.neighbors import NearestNeighbors
 from radiofix_edge.model.features import Features, Indices, Links
 from radiofix_edge.model.manifest import Inputs
 from radiofix_edge.site import Floats
-from radiofix_training.data.links import sparse_channel, take_frames
+from radiofix_training.data.links import sparse_channel
 
 CHANNELS = ("level", "relative", "shape")
 
@@ -18,7 +18,7 @@ class Neighbours:
     def nearest(self, known: Indices, asked: Indices, count: int) -> tuple[Floats, Indices]:
         """For each of the asked frames, how unlike it the likest known ones are, and which they are."""
         first, second = (
-            sparse_channel(self._features, take_frames(self._links, rows), self._features.inputs.channels[0])
+            sparse_channel(self._features, self._links.take(rows), self._features.inputs.channels[0])
             for rows in (known, asked)
         )
         search = NearestNeighbors(n_neighbors=min(count, len(known)), algorithm="brute").fit(first)

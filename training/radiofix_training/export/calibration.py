@@ -47,7 +47,7 @@ class FoldModels:
         fixes = []
         for fold_model, held in zip(self._models, self._held, strict=True):
             fold_model.manifest = manifest
-            fixes += Locator(fold_model, tracking=tracking).fixes(held.frames)
+            fixes += Locator(fold_model, tracking=tracking, watching=False).fixes(held.frames)
         return fixes
 
     def errors(self, fixes: Sequence[Fix]) -> Floats:

@@ -15,7 +15,6 @@ from radiofix_edge.model.manifest import Area, Radius
 from radiofix_edge.site import Floats
 from radiofix_training.data.dataset import Dataset
 from radiofix_training.data.disturbance import disturb
-from radiofix_training.data.links import keep_links, take_frames
 from radiofix_training.radio_map.area import Mapped, map_area
 
 _REGIONS = 8  # each is the end of the site in one direction
@@ -61,14 +60,14 @@ def _radius(ratios: Floats, weights: Floats, held: float, scale: float) -> Radiu
 def _power_response(dataset: Dataset) -> tuple[float, float]:
     """Part of a fall in power is hidden, as the position moves to explain it and weak links go missing."""
     fit, held, _ = dataset.split.folds[0]
-    mapped, links = map_area(dataset, fit), take_frames(dataset.links, held[:: len(held) // _FRAMES + 1])
+    mapped, links = map_area(dataset, fit), dataset.links.take(held[:: len(held) // _FRAMES + 1])
     area_map, shifts = AreaMap(mapped.area, mapped.tables), []
     for power in (0.0, _LOWERED):
         sent = links.louder(np.full(links.frames, power))
         is_lost = np.where(
             np.isnan(sent.snr), sent.rssi < links.rssi.min(), sent.snr < demodulation_floor(np.array(FASTEST))
         )
-        sent = keep_links(sent, ~is_lost)
+        sent = sent.only(~is_lost)
         judged = area_map.judge(sent, np.zeros(links.frames), np.ones(links.frames, bool))
         shifts.append(judged.shifts[sent.counts() > 0])
     if min(map(len, shifts)) < _LEAST_FRAMES:
@@ -117,17 +116,17 @@ def _cut(
     mapped = map_area(dataset, fit)
     area_map, is_known = (
         AreaMap(mapped.area, mapped.tables),
-        np.isin(np.arange(len(dataset.inputs.receivers)), take_frames(dataset.links, fit).receiver),
+        np.isin(np.arange(len(dataset.inputs.receivers)), dataset.links.take(fit).receiver),
     )
     judged = []
     for rows in (held, beyond):
-        links = take_frames(dataset.links, rows)
-        links = keep_links(links, is_known[links.receiver])
+        links = dataset.links.take(rows)
+        links = links.only(is_known[links.receiver])
         heard = np.flatnonzero(links.counts())
         if not len(heard):
             return
         # Live frames are rougher than the survey's.
-        links = disturb(take_frames(links, heard), (rng.random(len(heard)) < _ROUGH).astype(np.float32), rng)
+        links = disturb(links.take(heard), (rng.random(len(heard)) < _ROUGH).astype(np.float32), rng)
         judged.append(area_map.judge(links, np.zeros(len(heard)), np.zeros(len(heard), bool)))
     posterior, _ = area_map.place_outside(judged[1].elsewhere, dataset.scale)
     errors = np.linalg.norm(posterior.points[:, :2] - dataset.places[beyond[heard], :2], axis=1)

@@ -11,7 +11,7 @@ from radiofix_edge.model.features import Array, Indices
 from radiofix_edge.model.manifest import Area
 from radiofix_edge.site import Floats
 from radiofix_training.data.dataset import Dataset
-from radiofix_training.data.links import has_snr, take_frames
+from radiofix_training.data.links import has_snr
 from radiofix_training.radio_map.anchors import cells_of
 from radiofix_training.radio_map.physical import fit_physical, usual_gap
 from radiofix_training.radio_map.propagation import (
@@ -34,7 +34,7 @@ class Mapped(NamedTuple):
 
 def map_area(dataset: Dataset, rows: Indices) -> Mapped:
     """From those frames. The map's settings are the usual ones, until it is calibrated."""
-    links, cells = take_frames(dataset.links, rows), cells_of(dataset, rows)
+    links, cells = dataset.links.take(rows), cells_of(dataset, rows)
     uses_snr = has_snr(links)
     physical = fit_physical(dataset, strongest_links(links, uses_snr), cells, uses_snr)
     model, inside, tally, spacing, _ = physical

@@ -17,7 +17,6 @@ from radiofix_edge.names import name_key
 from radiofix_training.data.cleaning.changes import mend_changes
 from radiofix_training.data.cleaning.fixes import stray_fixes, stuck_fixes
 from radiofix_training.data.inputs import choose_inputs
-from radiofix_training.data.links import take_frames
 from radiofix_training.data.survey import MIN_FRAMES, Note, Survey, check_size, make_survey
 
 MAX_EXTENT = 1_000_000  # metres; a flat map of the site is no good beyond this
@@ -47,7 +46,7 @@ def clean_survey(
         if (is_bad := search(survey, inputs, links)).any():
             truth = msgspec.json.encode(survey.frames[int(is_bad.argmax())].truth).decode()
             reason = f"{is_bad.sum():,} {why}"
-            survey, links = survey.take(~is_bad), take_frames(links, np.flatnonzero(~is_bad))
+            survey, links = survey.take(~is_bad), links.take(np.flatnonzero(~is_bad))
             check_size(len(survey), reason)
             note(f"Frames left out: {reason}. The first is at {truth}.")
     _check_extent(survey)

@@ -6,7 +6,6 @@ from numpy.typing import NDArray
 from radiofix_edge.model.features import Indices, Links
 from radiofix_edge.model.manifest import Inputs
 from radiofix_edge.site import Floats
-from radiofix_training.data.links import take_frames
 from radiofix_training.data.neighbours import Neighbours
 from radiofix_training.data.places import find_places
 from radiofix_training.data.survey import MIN_FRAMES, Survey
@@ -39,9 +38,7 @@ def stray_fixes(survey: Survey, inputs: Inputs, links: Links) -> NDArray[np.bool
     search, known = Neighbours(inputs, links), known[:_REFERENCES]
     usual = np.quantile(search.nearest(known, known[:_SAMPLE], 2)[0][:, 1], _LIKE)
     unlikeness = search.nearest(known, suspects, 1)[0][:, 0]
-    shares_receivers = (
-        np.bincount(links.frame, np.isin(links.receiver, take_frames(links, known).receiver)) > 0
-    )
+    shares_receivers = np.bincount(links.frame, np.isin(links.receiver, links.take(known).receiver)) > 0
     areas = np.unique(np.floor(survey.points[suspects] / (_AREA * edge)), axis=0, return_inverse=True)[
         1
     ].ravel()

@@ -64,7 +64,7 @@ def receiver_worths(model: Model, frames: Sequence[Frame], aliases: Mapping[str,
     `frames` are in random order. None if none of them has a fix.
     """
     locator, features = (
-        Locator(model, tracking=False, aliases=aliases),
+        Locator(model, tracking=False, aliases=aliases, watching=False),
         Features(model.manifest.inputs, aliases),
     )
     unplaced = np.isnan(true_points(model.manifest.site, [frame.truth for frame in frames])[:, 0])

@@ -13,7 +13,7 @@ from radiofix_edge.model.manifest import Manifest
 from radiofix_edge.model.neighbours import NeighbourTables, strengths_of
 from radiofix_training.data.dataset import Dataset
 from radiofix_training.data.disturbance import disturb
-from radiofix_training.data.links import multiply, sparse_channel, sparse_rows, take_frames
+from radiofix_training.data.links import multiply, sparse_channel, sparse_rows
 from radiofix_training.methods.candidate import Candidate
 from radiofix_training.methods.default.evidence import Evidence, evidence_of, silence_of
 from radiofix_training.methods.default.graph import LIKENESS, STEEPNESS, assemble
@@ -32,7 +32,7 @@ class Estimator:
     def __init__(self, dataset: Dataset, layout: Layout, rows: Indices) -> None:
         self._dataset, self._layout, self._rows = dataset, layout, rows
         self._features = features = Features(layout.inputs)
-        links, places = take_frames(dataset.links, rows), dataset.places[rows]
+        links, places = dataset.links.take(rows), dataset.places[rows]
         cells = cells_of(dataset, rows)
         self.anchors = choose_anchors(dataset, cells, layout.anchors)
         self._layers = smooth_survey(dataset, features, links, cells, self.anchors)
@@ -113,7 +113,7 @@ class Estimator:
         dataset, rows = self._dataset, self._rows
         luck = dataset.rng().random(len(rows)) * np.sqrt(dataset.groups.crowds[rows])
         rows = rows[np.argsort(luck)[: self._layout.neighbours]]  # shuffled, so that they tell no route
-        frames, receivers, strengths = strengths_of(self._features, take_frames(dataset.links, rows))
+        frames, receivers, strengths = strengths_of(self._features, dataset.links.take(rows))
         table = np.zeros((len(self._features.low), len(rows)), np.uint8)
         table[receivers, frames] = strengths
         return NeighbourTables(dataset.places[rows, :3], table)
@@ -131,5 +131,5 @@ class Estimator:
     def _examples(self) -> Array:
         rng = self._dataset.rng(len(self._rows))
         chances = 1 / self._dataset.groups.crowds[self._rows]
-        links = take_frames(self._dataset.links, rng.choice(self._rows, _EXAMPLES, p=chances / chances.sum()))
+        links = self._dataset.links.take(rng.choice(self._rows, _EXAMPLES, p=chances / chances.sum()))
         return self._features(disturb(links, 4 * rng.random(_EXAMPLES, np.float32) ** 2, rng))

@@ -7,7 +7,6 @@ from scipy.spatial.distance import cdist
 
 from radiofix_training.data.dataset import Dataset
 from radiofix_training.data.disturbance import age, disturb
-from radiofix_training.data.links import take_frames
 from radiofix_training.data.splits import Fold
 from radiofix_training.methods.candidate import Candidate
 from radiofix_training.methods.default.estimator import Estimator
@@ -61,7 +60,7 @@ def _sample(
     places = len(np.unique(np.floor(dataset.in_scales(dataset.places[held])), axis=0))
     rows = np.tile(rng.permutation(held), min(max(most // len(held), 1), _REPEATS))[:most]
     strength = np.where(rng.random(len(rows)) < _DISTURBED, np.float32(1.5), np.float32(0))
-    links = disturb(take_frames(dataset.links, rows), strength, rng, _LOWERED)
+    links = disturb(dataset.links.take(rows), strength, rng, _LOWERED)
     links = age(links, rng.random(len(rows)) < np.interp(len(dataset.inputs.receivers), *_AGED), rng)
 
     anchors = dataset.in_scales(estimator.anchors)

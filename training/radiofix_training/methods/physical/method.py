@@ -9,7 +9,6 @@ from radiofix_edge.model.expectations import encode_expectations
 from radiofix_edge.model.features import Features
 from radiofix_edge.model.manifest import Manifest, Radius
 from radiofix_training.data.disturbance import disturb
-from radiofix_training.data.links import take_frames
 from radiofix_training.data.traffic import Traffic
 from radiofix_training.export.motion import usual_motion
 from radiofix_training.methods.candidate import Candidate
@@ -36,7 +35,7 @@ def physical_candidate(traffic: Traffic, speed: float | None, seed: int, room: f
     levels = features.low[:, None] + features.span[:, None] * knot_levels(features)
     kernel = calibration.evidence(levels.ravel(), np.arange(receivers).repeat(knots)).astype(np.float32)
 
-    drawn = take_frames(traffic.links, rng.integers(traffic.links.frames, size=_EXAMPLES))
+    drawn = traffic.links.take(rng.integers(traffic.links.frames, size=_EXAMPLES))
     examples = features(disturb(drawn, 2 * rng.random(_EXAMPLES, np.float32), rng))
     inputs = keras.Input(examples.shape[1:])
     network = keras.Model(

@@ -6,7 +6,6 @@ from sklearn.model_selection import GroupKFold
 from radiofix_edge.model.area import strongest_links
 from radiofix_edge.model.manifest import Errors
 from radiofix_edge.model.posterior import decode_scores
-from radiofix_training.data.links import take_frames
 from radiofix_training.data.traffic import Traffic
 from radiofix_training.distances import error_statistics
 from radiofix_training.methods.physical.self_calibration import SOFTNESS, self_calibrate
@@ -29,7 +28,7 @@ def held_out_errors(traffic: Traffic, seed: int) -> Errors | None:
         hidden = traffic.truth.copy()
         hidden[known[held]] = np.nan
         calibration = self_calibrate(traffic.points, traffic.links, hidden, seed)
-        heard = strongest_links(take_frames(traffic.links, known[held]), uses_snr=False)
+        heard = strongest_links(traffic.links.take(known[held]), uses_snr=False)
         anchors = np.vstack([calibration.anchors.T, np.zeros((2, len(calibration.anchors)))])
         posterior = decode_scores(
             calibration.scores(heard, len(held)).astype(np.float32), anchors, SOFTNESS * calibration.spacing

@@ -13,7 +13,6 @@ from radiofix_edge.model import Tables
 from radiofix_edge.model.features import Array, Features, Indices
 from radiofix_edge.model.manifest import Manifest
 from radiofix_training.data.dataset import Dataset
-from radiofix_training.data.links import take_frames
 from radiofix_training.data.splits import Fold
 from radiofix_training.methods.candidate import Candidate
 from radiofix_training.methods.published.loop import ROUND, fit_network
@@ -155,7 +154,7 @@ class _Fitter:
         features = Features(replace(dataset.inputs, channels=MAP_CHANNELS))
         cells = cells_of(dataset, rows)
         anchors = choose_anchors(dataset, cells, _ANCHORS)
-        layers = smooth_survey(dataset, features, take_frames(dataset.links, rows), cells, anchors)
+        layers = smooth_survey(dataset, features, dataset.links.take(rows), cells, anchors)
         return make_tables(features, anchors, layers)
 
 

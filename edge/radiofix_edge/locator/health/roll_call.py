@@ -1,10 +1,10 @@
-"""Notices surveyed receivers that have gone silent, and frequent ones that the model does not know."""
+"""Counts who hears the frames: surveyed receivers that never do, and frequent ones that the model lacks."""
 
 from collections import Counter
 from collections.abc import Sequence
 
-import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
 from radiofix_edge.frame import Frame
 from radiofix_edge.model.features import Features, Links
@@ -14,21 +14,13 @@ _RECENT_FRAMES = 2000  # counts of unknown receivers halve at this many frames
 _FREQUENT_SHARE = 0.05
 _FREQUENT_COUNT = 5
 _MAX_UNKNOWN = 2000  # names kept; a passing phone must not grow the table for ever
-_MAX_NAMED = 20
 
 
-class ReceiverHealth(msgspec.Struct, frozen=True):
-    """Names, the most important first."""
-
-    silent: list[str]
-    unknown: list[str]
-
-
-class ReceiverWatch:
+class RollCall:
     def __init__(self, features: Features) -> None:
         self._features = features
-        self._shares = np.array([receiver.share for receiver in features.inputs.receivers])
-        self._last_heard = np.zeros(len(self._shares), np.int64)  # in frames since the start
+        self.shares = np.array([receiver.share for receiver in features.inputs.receivers])
+        self._last_heard = np.zeros(len(self.shares), np.int64)  # in frames since the start
         self._frames = 0
         self._recent_frames = 0
         self._unknown: Counter[str] = Counter()
@@ -46,12 +38,9 @@ class ReceiverWatch:
             self._recent_frames //= 2
             self._unknown = +Counter({name: count // 2 for name, count in self._unknown.items()})
 
-    def report(self) -> ReceiverHealth:
-        missed = (self._frames - self._last_heard) * self._shares
-        worst = np.argsort(-missed, kind="stable")[:_MAX_NAMED]
+    def silent(self) -> NDArray[np.bool_]:
+        return np.asarray((self._frames - self._last_heard) * self.shares >= _MISSED_HEARINGS)
+
+    def unknown(self, most: int) -> list[str]:
         frequent = max(_FREQUENT_COUNT, self._recent_frames * _FREQUENT_SHARE)
-        receivers = self._features.inputs.receivers
-        return ReceiverHealth(
-            silent=[receivers[column].name for column in worst if missed[column] >= _MISSED_HEARINGS],
-            unknown=[name for name, count in self._unknown.most_common(_MAX_NAMED) if count >= frequent],
-        )
+        return [name for name, count in self._unknown.most_common(most) if count >= frequent]
