@@ -151,5 +151,5 @@ def _is_database(name: str) -> bool:
 def _database_frames(location: str, period: Period) -> Iterator[Frame]:
     from radiofix_gateway.survey.store import Selection, SurveyStore  # SQLAlchemy is slow to load
 
-    with SurveyStore(location) as store:
+    with SurveyStore(location, only_reading=True) as store:
         yield from store.frames(Selection((), *period))

@@ -9,6 +9,7 @@ import msgspec
 
 from radiofix_edge import answer
 from radiofix_edge.zones import events
+from radiofix_gateway.alerts.health import HealthEvent
 from radiofix_gateway.outlets.home_assistant import Inside
 from radiofix_gateway.status import LastWill, Status
 
@@ -38,6 +39,7 @@ _TYPES: dict[str, list[type]] = {  # by the last level of the topic
     "no-fix": [NoFix],
     "zone": [ZoneEvent],
     "presence": [PresenceEvent],
+    "health": [HealthEvent],
     "inside": [Inside],
     "status": [Status, LastWill],
 }

@@ -24,6 +24,22 @@ class Counters(msgspec.Struct):
     survey_dropped: int = 0  # survey frames for which there was no room anywhere
 
 
+class LiveError(msgspec.Struct):
+    """Metres from the truth, over the present model's newest frames that have one."""
+
+    frames: int
+    mean: float
+    median: float
+    coverage95: float
+
+
+class PromisedError(msgspec.Struct):
+    """Metres from the truth, over the frames that training held out."""
+
+    mean: float
+    median: float
+
+
 class Status(Counters, kw_only=True):
     """The health of one service. Counters run from its start."""
 
@@ -48,12 +64,19 @@ class Status(Counters, kw_only=True):
     ports: dict[str, bool]
     silent_receivers: list[str]
     unknown_receivers: list[str]
+    moved_receivers: list[str]
+    receiver_problems: dict[str, str]
+    model_stale: bool
+    stale_reason: str | None
+    live_error: LiveError | None
+    promised_error: PromisedError | None
 
     @property
     def problems(self) -> dict[str, str | None]:
         """By part."""
         return {
             "model": self.model_problem,
+            "model_stale": self.stale_reason,
             "database": self.database_problem,
             "zones": self.zone_problem,
             "delivery": self.delivery_problem,

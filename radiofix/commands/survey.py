@@ -21,10 +21,12 @@ _note = functools.partial(click.echo, err=True)
 _database = click.option("--db", required=True, metavar="DB", help="A SQLite file or a postgresql:// URL.")
 
 
-def _open(db: str, create: bool = False) -> "SurveyStore":
+def _open(db: str, create: bool = False, only_reading: bool = False) -> "SurveyStore":
     from radiofix_gateway.survey.store import SurveyStore
 
-    return click.get_current_context().with_resource(SurveyStore(db, create=create))
+    return click.get_current_context().with_resource(
+        SurveyStore(db, create=create, only_reading=only_reading)
+    )
 
 
 def _selection(since: str | None, before: str | None, devices: tuple[str, ...] = ()) -> "Selection":
@@ -72,7 +74,7 @@ def export(db: str, output: Path, since: str | None, before: str | None) -> None
     from radiofix_gateway.survey.files import export_file, write_lines
     from radiofix_gateway.wording import counted
 
-    selection, store = _selection(since, before), _open(db)
+    selection, store = _selection(since, before), _open(db, only_reading=True)
     if str(output) == "-":
         write_lines(store, sys.stdout.buffer, selection)
         sys.stdout.buffer.flush()
@@ -96,7 +98,7 @@ def stats(db: str, cell: float | None, as_json: bool) -> None:
     from radiofix_gateway.survey.stats import summarise
     from radiofix_gateway.survey.stats_text import describe
 
-    summary = summarise(_open(db).frames(), cell)
+    summary = summarise(_open(db, only_reading=True).frames(), cell)
     click.echo(msgspec.json.encode(summary) if as_json else describe(summary))
 
 

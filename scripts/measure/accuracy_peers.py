@@ -3,7 +3,7 @@
 import numpy as np
 from sklearn.ensemble import ExtraTreesRegressor
 
-from radiofix_training.data.survey import true_points
+from radiofix_edge.scoring import true_points
 from radiofix_training.evaluation.baselines import Knn
 
 GAINS = (1.0, 0.7, 0.5, 0.3, 0.2)

@@ -5,7 +5,8 @@ import pytest
 from msgspec.structs import replace
 
 import radiofix
-from radiofix_training.data.survey import make_survey, true_points
+from radiofix_edge.scoring import true_points
+from radiofix_training.data.survey import make_survey
 from radiofix_training.evaluation.baselines import Knn
 from radiofix_training.simulator import trials
 from radiofix_training.simulator.traffic import SimulatedSite, simulate_site

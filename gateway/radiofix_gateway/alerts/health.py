@@ -38,7 +38,7 @@ class HealthWatch:
         for kind, states in (("broker", status.brokers), ("port", status.ports)):
             down = (name for name, is_up in states.items() if not is_up)
             problems |= {f"{kind} {name}": ("not connected", _LINK_PATIENCE) for name in down}
-        problems |= {f"receiver {name}": ("no longer heard", _PATIENCE) for name in status.silent_receivers}
+        problems |= {f"receiver {name}": (text, _PATIENCE) for name, text in status.receiver_problems.items()}
 
         now = time.monotonic()
         self._since = {part: self._since.get(part, now) for part in problems}

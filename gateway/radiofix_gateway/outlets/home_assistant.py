@@ -1,18 +1,16 @@
 """Home Assistant's MQTT discovery: each device announces itself with its first position."""
 
-import re
-import zlib
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import msgspec
 
 from radiofix_edge.answer import Position
+from radiofix_gateway.outlets.discovery import Discovery
 from radiofix_gateway.outlets.record import Record
-from radiofix_gateway.sources.mqtt.topics import Message, device_topic, status_topic
+from radiofix_gateway.sources.mqtt.topics import Message, device_topic
 
 _AXES = "x", "y", "z", "floor"
-_NOT_IN_AN_ID = re.compile(r"[^a-z0-9_-]")
 _ATTRIBUTES = "{{ dict(value_json, gps_accuracy=value_json.radius68) | tojson }}"
 _ZONE_NAMES = "{{ (value_json.zones | join(', '))[:255] or 'outside' }}"  # a state has 255 characters
 
@@ -32,8 +30,8 @@ class _Announced(NamedTuple):
 class HomeAssistant:
     """An outlet. Its entities read a topic of their own, since the position topic has late ones too."""
 
-    def __init__(self, service_name: str, prefix: str, has_zones: bool) -> None:
-        self._status_topic, self._prefix, self._has_zones = status_topic(service_name), prefix, has_zones
+    def __init__(self, form: Discovery, has_zones: bool) -> None:
+        self._form, self._has_zones = form, has_zones
         self._announced: dict[str, _Announced] = {}
 
     def __call__(self, records: Sequence[Record]) -> Iterator[Message]:
@@ -69,30 +67,17 @@ class HomeAssistant:
         """Empty discovery messages make Home Assistant delete the entities."""
         self._announced.pop(device.casefold(), None)
         entities = [("device_tracker", "position"), *(("sensor", name) for name in (*_AXES, "zones"))]
-        topics = [self._config_topic(device, *entity) for entity in entities]
-        topics += [device_topic(device, kind) for kind in ("current", "inside")]
-        yield from (Message(topic, b"", retain=True) for topic in topics)
+        yield from (self._form.removal(device, *entity) for entity in entities)
+        yield from (Message(device_topic(device, kind), b"", retain=True) for kind in ("current", "inside"))
 
     def _inside(self, announced: _Announced) -> Iterator[Message]:
         if self._has_zones and announced.zones is not None:
             body = msgspec.json.encode(Inside(announced.fix.device, announced.zones))
             yield Message(device_topic(announced.fix.device, "inside"), body, retain=True)
 
-    def _config_topic(self, device: str, component: str, name: str) -> str:
-        return f"{self._prefix}/{component}/{_node_id(device)}/{name}/config"
-
     def _discovery(self, fix: Position) -> Iterator[Message]:
-        node = _node_id(fix.device)
-        for component, name, entity in self._entities(fix):
-            config = entity | {
-                "unique_id": f"{node}_{name}",
-                "device": {"identifiers": [node], "name": fix.name or fix.device, "model": "radiofix"},
-                "origin": {"name": "radiofix"},
-                "availability_topic": self._status_topic,
-                "availability_template": "{{ value_json.state }}",
-            }
-            topic = self._config_topic(fix.device, component, name)
-            yield Message(topic, msgspec.json.encode(config), retain=True)
+        for entity in self._entities(fix):
+            yield self._form.entity(fix.device, fix.name or fix.device, *entity)
 
     def _entities(self, fix: Position) -> Iterator[tuple[str, str, dict[str, Any]]]:
         position = device_topic(fix.device, "current")
@@ -112,11 +97,3 @@ class HomeAssistant:
 
 def _current(fix: Position) -> Message:
     return Message(device_topic(fix.device, "current"), msgspec.json.encode(fix), retain=True)
-
-
-def _node_id(device: str) -> str:
-    """Discovery allows few characters, so a checksum keeps apart the names that lose some."""
-    key = device.casefold()
-    plain = _NOT_IN_AN_ID.sub("_", key)
-    mark = "" if plain == key else f"_{zlib.crc32(key.encode()):08x}"
-    return f"radiofix_{plain}{mark}"

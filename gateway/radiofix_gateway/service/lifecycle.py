@@ -5,11 +5,14 @@ import gc
 import logging
 from contextlib import suppress
 
+import msgspec
+
 from radiofix_gateway.alerts.health import HealthWatch
 from radiofix_gateway.lifetime import Lifetime
 from radiofix_gateway.service import systemd
 from radiofix_gateway.service.parts import Parts
 from radiofix_gateway.service.status import Announcer, status_of
+from radiofix_gateway.sources.mqtt.topics import Message, service_topic
 
 log = logging.getLogger(__name__)
 
@@ -63,11 +66,24 @@ async def _look_after(parts: Parts, announcer: Announcer) -> None:
     while True:
         systemd.notify("WATCHDOG=1")  # from the loop that answers frames, so a stuck service is restarted
         announcer.announce()
-        if parts.alerts:
-            parts.alerts.add_events([*health.events(status_of(parts))])
+        _tell_health(parts, health)
         await asyncio.sleep(STATUS_INTERVAL)
         parts.outbox.save_if_stalled()
         parts.flow.turn()
+
+
+def _tell_health(parts: Parts, health: HealthWatch) -> None:
+    events = list(health.events(status_of(parts)))
+    for event in events:
+        if event.part.startswith(("model_stale", "receiver ")):  # the other parts log their own
+            level = logging.WARNING if event.event == "problem" else logging.INFO
+            log.log(level, "%s: part=%s cause=%s", event.event, event.part, event.text)
+    if parts.alerts:
+        parts.alerts.add_events([*events])
+    if parts.brokers:
+        topic = service_topic(parts.name, "health")
+        parts.outbox.send([Message(topic, msgspec.json.encode(event)) for event in events])
+    parts.on_look()
 
 
 async def _finish(parts: Parts) -> None:

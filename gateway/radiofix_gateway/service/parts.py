@@ -34,6 +34,7 @@ class Parts:
     sending: list[Job] = field(default_factory=list)  # these go on while a stop delivers what is in hand
     late_sessions: list[Session] = field(default_factory=list)
     on_connection: Callable[[], None] = lambda: None  # to a broker, made or lost
+    on_look: Callable[[], None] = lambda: None  # every few seconds
     models: ModelWatch | None = None
     event_sender: EventSender | None = None
     history: History | None = None

@@ -11,12 +11,14 @@ from radiofix_edge.answer import Answer, Position
 from radiofix_edge.frame import Frame
 from radiofix_edge.locator import Locator
 from radiofix_edge.locator.centroid import is_placeable, locate_by_centroid, site_around
+from radiofix_edge.locator.health import ReceiverHealth
 from radiofix_edge.model import Model
 from radiofix_edge.names import name_key
 from radiofix_edge.site import Site
 from radiofix_edge.timeline import Timeline, Timing
 from radiofix_gateway.delivery.outbox import Outbox
 from radiofix_gateway.outlets.record import Forgetter, Outlet, Record
+from radiofix_gateway.service.live_error import LiveScore
 from radiofix_gateway.settings import Settings
 from radiofix_gateway.status import Counters
 from radiofix_gateway.zones.keeper import ZoneKeeper
@@ -49,6 +51,7 @@ class Pipeline:
         self.timeline = Timeline()
         self.locator: Locator | None = None  # None without a model
         self.site: Site | None = None  # the model's, or else that of the first frame with coordinates
+        self.score = LiveScore(None)
         self._wants_beliefs = bool(settings.zones or settings.http)
         self._names = {name_key(device): name for device, name in settings.names.items()}
         for state in zones.states():
@@ -92,6 +95,10 @@ class Pipeline:
         if self.locator:
             self.locator.forget(device)
         self.zones.forget(device)
+        self.score.forget(device)
+
+    def receiver_health(self) -> ReceiverHealth:
+        return self.locator.receiver_health() if self.locator else ReceiverHealth()
 
     def use_model(self, model: Model) -> None:
         """Every model comes through here. It answers from the next batch on."""
@@ -99,12 +106,15 @@ class Pipeline:
         self.locator = Locator(
             model, tracking=settings.tracking, speed=settings.speed, aliases=settings.aliases
         )
-        self.site = model.manifest.site
+        self.site, validation = model.manifest.site, model.manifest.validation
+        self.score = LiveScore(validation.errors if validation else None)
         self.zones.use_model(model)
 
     def _timed(self, frame: Frame, arrived: float, redelivered: bool) -> _Timed:
         if self._names and frame.device and (name := self._names.get(name_key(frame.device))):
             frame = replace(frame, name=name)
+        if self.collector:
+            frame = self.collector.marked(frame, arrived)
         timing = self.timeline.judge(frame, arrived, redelivered)
         if timing.missed and not redelivered:
             self._counters.missed_frames += timing.missed
@@ -120,6 +130,7 @@ class Pipeline:
             self.site = self.site or next((site_around(each) for each in frames if is_placeable(each)), None)
             site = self.site if self._wants_beliefs else None
             answers = [locate_by_centroid(frame, site, timing) for frame, timing, _ in timed]
+        self.score.add(frames, answers)
         positions = sum(isinstance(answer.message, Position) for answer in answers)
         self._counters.frames += len(frames)
         self._counters.positions += positions

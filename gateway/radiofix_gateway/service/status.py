@@ -7,11 +7,11 @@ from importlib.metadata import version
 import msgspec
 from paho.mqtt.reasoncodes import ReasonCode
 
-from radiofix_edge.locator.health import ReceiverHealth
 from radiofix_gateway.service.parts import Parts
 from radiofix_gateway.sources.mqtt.connection import Connection
 from radiofix_gateway.sources.mqtt.topics import Message, status_topic
-from radiofix_gateway.status import LastWill, Status
+from radiofix_gateway.status import LastWill, PromisedError, Status
+from radiofix_gateway.wording import stale_text
 
 log = logging.getLogger(__name__)
 
@@ -22,7 +22,9 @@ _VERSION = version("radiofix")
 def status_of(parts: Parts) -> Status:
     pipeline, intake, sender = parts.pipeline, parts.flow.inbox.intake, parts.event_sender
     collector, zones = pipeline.collector, pipeline.zones
-    health = pipeline.locator.receiver_health() if pipeline.locator else ReceiverHealth()
+    health, promised = pipeline.receiver_health(), pipeline.score.promised
+    live_error, too_wrong = pipeline.score.figures(pipeline.site)
+    reason = health.stale or too_wrong
     refusing = next((each for each in parts.brokers if each.subscribed and not each.is_listening), None)
     delivery = [
         refusing and f"{refusing.label} refuses every subscription; let this user read the uplink topics",
@@ -54,6 +56,14 @@ def status_of(parts: Parts) -> Status:
         ports={port.label: port.is_open for port in parts.ports},
         silent_receivers=health.silent,
         unknown_receivers=health.unknown,
+        moved_receivers=health.moved,
+        receiver_problems={name: health.changes[name].text for name in health.main if name in health.changes},
+        model_stale=reason is not None,
+        stale_reason=reason and stale_text(reason),
+        live_error=live_error,
+        promised_error=PromisedError(round(promised.mean, 3), round(promised.median, 3))
+        if promised
+        else None,
     )
 
 

@@ -19,7 +19,9 @@ from radiofix_gateway.models.sources import model_source
 from radiofix_gateway.models.watch import ModelWatch
 from radiofix_gateway.outlets import owntracks
 from radiofix_gateway.outlets.answers import clear_position, device_messages, print_answers, print_lines
+from radiofix_gateway.outlets.discovery import Discovery
 from radiofix_gateway.outlets.home_assistant import HomeAssistant
+from radiofix_gateway.outlets.site_health import SiteHealth
 from radiofix_gateway.service.flow import Flow
 from radiofix_gateway.service.forgetting import forget_on_request
 from radiofix_gateway.service.parts import Parts
@@ -93,7 +95,7 @@ def wired(settings: Settings, state: StateFolder) -> Iterator[Parts]:
             parts.jobs.append(partial(models.run, pipeline.use_model))
         if collector:
             collector.on_progress = flow.settle
-            parts.jobs.append(collector.run)
+            parts.jobs += [collector.run, collector.sample]
         _add_zones(parts, settings, zones, store)
         _add_loop_back(parts)
         latest = _add_history(parts, settings, stack)
@@ -192,7 +194,9 @@ def _add_outlets(parts: Parts, settings: Settings) -> None:
 
 def _add_home_assistant(parts: Parts, settings: Settings, latest: Latest) -> None:
     pipeline, prefix, broker = parts.pipeline, settings.home_assistant_prefix, parts.brokers[0]
-    outlet = HomeAssistant(parts.name, prefix, pipeline.zones.has_file)
+    form = Discovery(parts.name, prefix)
+    outlet, health = HomeAssistant(form, pipeline.zones.has_file), SiteHealth(form)
+    parts.on_look = lambda: parts.outbox.send([*health.update(pipeline.receiver_health())])
     pipeline.outlets.append(outlet)
     pipeline.forgetters.append(outlet.forget)
     for _, fix in latest:
@@ -203,11 +207,11 @@ def _add_home_assistant(parts: Parts, settings: Settings, latest: Latest) -> Non
         nonlocal renewed_on
         if broker.subscribed and broker.connection is not renewed_on:
             renewed_on = broker.connection
-            parts.outbox.send(outlet.renew())
+            parts.outbox.send([*outlet.renew(), *health.renew()])
 
     def renew_at_its_birth(message: Incoming) -> None:
         if message.payload == b"online" and not message.retained:
-            parts.outbox.send(outlet.renew())
+            parts.outbox.send([*outlet.renew(), *health.renew()])
 
     parts.on_connection = renew_after_connecting
     _listen_for(parts, f"{prefix}/status", renew_at_its_birth)

@@ -159,7 +159,9 @@ class Postgres:
 
     def scrub(self, connection: Connection) -> None:
         """Frees the rows' room for reuse. The server's log and backups are its administrator's."""
-        connection.execution_options(isolation_level="AUTOCOMMIT").exec_driver_sql("VACUUM radiofix_frames")
+        connection.execution_options(isolation_level="AUTOCOMMIT").exec_driver_sql(
+            "VACUUM radiofix_frames, radiofix_traffic"
+        )
 
     def cause(self, error: BaseException) -> str:
         causes = {"53100": "the server's disk is full; free some room there", "55P03": _BUSY}

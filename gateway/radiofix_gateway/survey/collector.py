@@ -24,6 +24,7 @@ from radiofix_gateway.survey.errors import SurveyError, SurveyUnavailableError
 from radiofix_gateway.survey.files import is_placed
 from radiofix_gateway.survey.marks import Mark, marked
 from radiofix_gateway.survey.store import SurveyStore
+from radiofix_gateway.survey.traffic import Sampler
 
 log = logging.getLogger(__name__)
 
@@ -57,6 +58,7 @@ class Collector:
         self._wake, self._turn = asyncio.Event(), asyncio.Lock()
         self._slow_alarm = Alarm(self._fall_behind)
         self._store: SurveyStore | None = None
+        self._sampler, self._sampled = Sampler(), asyncio.Event()
         self.problem: str | None = None
         self.on_progress: Callable[[], None] = lambda: None
         try:
@@ -69,7 +71,14 @@ class Collector:
         """Whether neither the database nor the backlog takes frames."""
         return self._is_behind and self.queue.is_refused
 
-    def add(self, arrivals: Iterable[Arrival]) -> None:
+    def marked(self, frame: Frame, arrived: float) -> Frame:
+        """With the place of its mark, if that has been read already."""
+        return marked(frame, arrived, self._marks) if self._marks else frame
+
+    def add(self, arrivals: list[Arrival]) -> None:
+        self._sampler.add(arrivals)
+        if self._sampler.wait:
+            self._sampled.set()
         wanted = [each for each in arrivals if each[0].device or is_placed(each[0])]
         if wanted := _placed(wanted, self._marks) if self._is_behind else wanted:
             self.queue.add(wanted)
@@ -101,12 +110,28 @@ class Collector:
                 self._slow_alarm.set(None)
             self.on_progress()
 
+    async def sample(self) -> None:
+        """Keep this running too."""
+        while True:
+            await self._sampled.wait()
+            await asyncio.sleep(self._sampler.wait or 0)
+            await self._write_sample()
+
+    async def _write_sample(self) -> None:
+        """A sample can spare what the database does not take."""
+        self._sampled.clear()
+        with suppress(SurveyError):
+            async with self._turn:
+                if frames := self._sampler.take():
+                    await in_background(lambda: self._opened().traffic.add(frames))
+
     async def finish(self) -> None:
         """After `run`: give the database a moment for what is in hand."""
         with suppress(TimeoutError, SurveyError):
             async with asyncio.timeout(_STOP_PATIENCE):
                 while self.queue:
                     await self._advance()
+                await self._write_sample()
         self.save()
 
     def save(self) -> None:

@@ -20,7 +20,10 @@ class Database:
         """Without `upgrade` it only checks that this release could use the database, and changes nothing."""
         self.backend = backend_for(location, create, patience)
         try:
-            self._bring_up_to_date(create, upgrade)
+            with self.connect() as connection:
+                self._found = self._revision(connection)
+            if upgrade and self._found != REVISION:
+                self._bring_up_to_date(create)
         except BaseException:
             self.close()
             raise
@@ -46,16 +49,16 @@ class Database:
             yield connection
             connection.commit()
 
-    def _bring_up_to_date(self, create: bool, upgrade: bool) -> None:
+    def check_has_survey(self) -> None:
+        if not self._found:
+            self.close()
+            cure = "check --db, or start one with `radiofix survey import`"
+            raise SurveyError(f"{self.backend.name}: holds no survey; {cure}")
+
+    def _bring_up_to_date(self, create: bool) -> None:
+        if not create:
+            self.check_has_survey()
         with self.connect() as connection:
-            revision = self._revision(connection)
-            if revision == REVISION or not upgrade:
-                return
-            if not revision and not create:
-                raise SurveyError(
-                    f"{self.backend.name}: holds no survey; check --db, or start one with "
-                    "`radiofix survey import`"
-                )
             self.backend.prepare(connection)
         with self.changing() as connection:
             if self._revision(connection):  # looked at again, in case another process was first

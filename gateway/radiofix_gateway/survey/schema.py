@@ -2,7 +2,7 @@
 
 from sqlalchemy import BigInteger, Column, Double, Index, Integer, LargeBinary, MetaData, Table, Text, text
 
-REVISION = 1
+REVISION = 2
 
 metadata = MetaData()
 
@@ -41,4 +41,20 @@ marks = Table(
     Column("starts", Double, nullable=False),  # seconds since 1970, by the database's clock
     Column("ends", Double, nullable=False),
     sqlite_autoincrement=True,
+)
+
+traffic = Table(
+    "radiofix_traffic",
+    metadata,
+    Column("id", _ROW_ID, primary_key=True),
+    Column("time", Double, nullable=False),  # of its arrival, cut to the hour
+    Column("frame", Text, nullable=False),  # frame JSON, with nothing that tells the device
+    sqlite_autoincrement=True,
+)
+
+trainings = Table(
+    "radiofix_trainings",
+    metadata,
+    Column("model", Text, primary_key=True),  # its id
+    Column("record", Text, nullable=False),  # JSON
 )

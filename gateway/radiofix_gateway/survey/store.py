@@ -13,6 +13,8 @@ from radiofix_gateway.survey.database import Database
 from radiofix_gateway.survey.errors import SurveyError
 from radiofix_gateway.survey.marks import Marks
 from radiofix_gateway.survey.schema import frames
+from radiofix_gateway.survey.traffic import TrafficSample
+from radiofix_gateway.survey.trainings import Trainings
 
 _PATIENCE = 600.0  # seconds; the last step of a large import takes minutes on an SD card
 _BATCH = 500  # frames; 10 MB where each hears 400 access points
@@ -46,12 +48,20 @@ class SurveyStore(AbstractContextManager["SurveyStore"]):
     After an error, such as a full disk or a lost server, the same store works again once the cause is gone.
     """
 
-    def __init__(self, location: str, *, create: bool = False, patience: float = _PATIENCE) -> None:
-        """`location` is a SQLite path or a URL. A change waits `patience` seconds for another writer."""
-        self._database = Database(location, create, patience)
+    def __init__(
+        self, location: str, *, create: bool = False, only_reading: bool = False, patience: float = _PATIENCE
+    ) -> None:
+        """`location` is a SQLite path or a URL. A change waits `patience` seconds for another writer.
+
+        `only_reading` leaves an older database as it is, and serves for its frames alone.
+        """
+        self._database = Database(location, create, patience, upgrade=not only_reading)
+        if only_reading:
+            self._database.check_has_survey()
         self.name = self._database.backend.name  # fit for a log: it has no password
         self.path = self._database.backend.path  # None for a server
         self.marks = Marks(self._database)
+        self.traffic, self.trainings = TrafficSample(self._database), Trainings(self._database)
 
     def close(self) -> None:
         self._database.close()
@@ -85,11 +95,11 @@ class SurveyStore(AbstractContextManager["SurveyStore"]):
             yield [row[0] for row in batch]
 
     def frames(self, selection: Selection | None = None) -> Iterator[Frame]:
-        return (frame for _, frame in self._numbered(selection or Selection()))
+        return (frame for _, frame in self.numbered(selection or Selection()))
 
     def truths(self, selection: Selection) -> Iterator[tuple[int, Truth]]:
         """Each with its frame's id, for `delete_ids`."""
-        return ((number, frame.truth) for number, frame in self._numbered(selection) if frame.truth)
+        return ((number, frame.truth) for number, frame in self.numbered(selection) if frame.truth)
 
     def count(self, selection: Selection) -> int:
         with self._database.connect() as connection:
@@ -102,9 +112,13 @@ class SurveyStore(AbstractContextManager["SurveyStore"]):
             return connection.scalar(select(func.max(frames.c.id))) or 0
 
     def delete(self, selection: Selection) -> int:
-        """Marks that have ended go too, since they say where a device was. Call `scrub` afterwards."""
+        """Ended marks and that period's traffic go too, since they say where a device was.
+
+        Call `scrub` afterwards.
+        """
         with self._database.changing() as connection:
             self.marks.forget_ended(connection)
+            self.traffic.forget(connection, selection.since, selection.before)
             return connection.execute(delete(frames).where(*selection.conditions())).rowcount
 
     def delete_ids(self, ids: Sequence[int]) -> int:
@@ -126,7 +140,7 @@ class SurveyStore(AbstractContextManager["SurveyStore"]):
                 f"{error}. Traces of deleted frames may remain: run the command again"
             ) from None
 
-    def _numbered(self, selection: Selection) -> Iterator[tuple[int, Frame]]:
+    def numbered(self, selection: Selection) -> Iterator[tuple[int, Frame]]:
         query = select(frames.c.id, frames.c.time, frames.c.frame).where(*selection.conditions())
         try:
             for batch in self._batches(query):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
+import msgspec
 from aiohttp import web
 from prometheus_client import generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, InfoMetricFamily, Metric
@@ -40,6 +41,11 @@ class _StatusMetrics(Collector):
         yield _gauge(
             "unknown_receivers", "Frequent receivers that the model lacks", len(status.unknown_receivers)
         )
+        yield _gauge("moved_receivers", "Receivers that have moved or shifted", len(status.moved_receivers))
+        yield _gauge("model_stale", "1 while the model no longer fits", status.model_stale)
+        for kind, error in (("live_error", status.live_error), ("promised_error", status.promised_error)):
+            for name, value in msgspec.structs.asdict(error).items() if error else ():
+                yield _gauge(f"{kind}_{name}", f"The {name} of the status's {kind}", value)
         yield _gauges("broker_up", "1 while connected", "broker", status.brokers)
         yield _gauges("port_up", "1 while open", "port", status.ports)
         yield _gauges(
@@ -53,7 +59,7 @@ class _StatusMetrics(Collector):
         yield _gauge("silent_devices", "Devices that have fallen silent", len(zones.silent()))
 
 
-def _gauge(name: str, meaning: str, value: int) -> Metric:
+def _gauge(name: str, meaning: str, value: float) -> Metric:
     return GaugeMetricFamily(f"radiofix_{name}", meaning, value)
 
 

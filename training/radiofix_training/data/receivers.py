@@ -9,8 +9,9 @@ from radiofix_edge.frame import Truth
 from radiofix_edge.model.features import Links
 from radiofix_edge.model.manifest import Inputs, Receiver
 from radiofix_edge.names import name_key
+from radiofix_edge.scoring import true_points
 from radiofix_edge.site import Floats, Site
-from radiofix_training.data.survey import Note, true_points
+from radiofix_training.data.survey import Note
 from radiofix_training.distances import metres
 
 _ENOUGH = 3  # frames, to judge a receiver by

@@ -12,6 +12,7 @@ from radiofix_edge.errors import InputError, SettingsError
 from radiofix_edge.frame import Frame, Truth
 from radiofix_edge.model.features import Indices
 from radiofix_edge.names import floor_key
+from radiofix_edge.scoring import true_points
 from radiofix_edge.site import Floats, Site
 
 Note = Callable[[str], None]
@@ -127,19 +128,6 @@ def _floors(truths: Sequence[Truth]) -> tuple[int | str, ...]:
     for floor in given:
         spellings.setdefault(floor_key(floor), floor)
     return tuple(spellings.values())
-
-
-def true_points(site: Site, truths: Sequence[Truth | None]) -> Floats:
-    """Each truth in the site's metres, with NaN for what it does not say."""
-    fields = [
-        (None,) * 5 if truth is None else (truth.x, truth.y, truth.z, truth.latitude, truth.longitude)
-        for truth in truths
-    ]
-    table = np.array(fields, float).reshape(-1, 5)
-    if site.origin is not None:
-        converted = np.isnan(table[:, 0]) if site.planar else slice(None)
-        table[converted, :2] = site.to_metres(table[converted, 3], table[converted, 4])
-    return table[:, : 3 if site.has_height else 2]
 
 
 def is_placed(frame: Frame) -> bool:

@@ -9,11 +9,12 @@ import numpy as np
 from radiofix_edge.frame import Frame, Truth
 from radiofix_edge.model.features import Features, Links
 from radiofix_edge.model.manifest import Inputs
+from radiofix_edge.scoring import true_points
 from radiofix_edge.site import Floats, Site
 from radiofix_training.data.inputs import choose_inputs
 from radiofix_training.data.levelling import highest_power, stated_offsets
 from radiofix_training.data.receivers import checked_places, trusted_points, with_places
-from radiofix_training.data.survey import Note, is_placed, site_of, true_points
+from radiofix_training.data.survey import Note, is_placed, site_of
 
 MIN_RECEIVERS = 3  # at different places
 _STRAY = 30  # times as far from the middle as receivers usually stand

@@ -11,8 +11,9 @@ from radiofix_edge.locator.centroid import weighted_centroid
 from radiofix_edge.model.features import Features
 from radiofix_edge.model.manifest import Inputs
 from radiofix_edge.names import name_key
+from radiofix_edge.scoring import true_points
 from radiofix_edge.site import Floats, Site
-from radiofix_training.data.survey import Survey, true_points
+from radiofix_training.data.survey import Survey
 
 NEIGHBOUR_COUNTS = (3, 5, 11, 21)
 _IDENTICAL = 1e-12  # in place of a distance of 0, so that exact matches share all the weight

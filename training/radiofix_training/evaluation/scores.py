@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from radiofix_edge.answer import Answer, NoFix, Position
-from radiofix_edge.frame import Frame, Truth
+from radiofix_edge.frame import Frame
 from radiofix_edge.names import floor_key
-from radiofix_edge.site import Floats, Site, great_circle
-from radiofix_training.data.survey import true_points
+from radiofix_edge.scoring import position_errors, true_points
+from radiofix_edge.site import Floats, Site
 
 
 @dataclass(frozen=True)
@@ -67,22 +67,13 @@ def score(site: Site, frames: Sequence[Frame], answers: Sequence[Answer]) -> Sco
     known = np.flatnonzero(~np.isnan(truth[:, 0])).tolist()
     frames, answers, truth = [frames[row] for row in known], [answers[row] for row in known], truth[known]
     fixes = [answer.message if isinstance(answer.message, Position) else None for answer in answers]
-    found = true_points(
-        site, [Truth(fix.latitude, fix.longitude, fix.x, fix.y, fix.z) if fix else None for fix in fixes]
-    )
-    if site.planar:
-        offsets = found - truth
-        offsets[:, 2:] = np.nan_to_num(offsets[:, 2:])  # a truth without a height is scored on the plan
-        errors = np.linalg.norm(offsets, axis=1)
-    else:
-        errors = great_circle(site.to_degrees(found), site.to_degrees(truth))
     radii = np.array([(fix.radius68, fix.radius95) if fix else (None, None) for fix in fixes], float)
     radius68, radius95 = radii.reshape(-1, 2).T
     return Scores(
         truth=truth,
         floors=true_floors(site, frames),
         receivers=np.array([answer.message.receivers for answer in answers], np.int32),
-        errors=errors,
+        errors=position_errors(site, truth, fixes),
         radius68=radius68,
         radius95=radius95,
         right_floor=np.array([_right_floor(*each) for each in zip(frames, fixes, strict=True)], np.float32),

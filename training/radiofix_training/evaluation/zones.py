@@ -8,9 +8,9 @@ import numpy as np
 from radiofix_edge.answer import Answer
 from radiofix_edge.errors import InputError
 from radiofix_edge.frame import Frame
+from radiofix_edge.scoring import true_points
 from radiofix_edge.site import Site
 from radiofix_edge.zones.watch import ZoneWatch
-from radiofix_training.data.survey import true_points
 from radiofix_training.evaluation.crossings import Outcome, ZoneTally
 from radiofix_training.evaluation.scores import true_floors
 

@@ -10,12 +10,12 @@ from radiofix_edge.answer import Position
 from radiofix_edge.frame import Frame
 from radiofix_edge.locator import Locator
 from radiofix_edge.model import Model
+from radiofix_edge.scoring import true_points
 from radiofix_edge.site import Floats
 from radiofix_edge.zones.placing import Area
 from radiofix_edge.zones.rules import Rules
 from radiofix_edge.zones.watch import ZoneWatch
 from radiofix_edge.zones.zones import Zones
-from radiofix_training.data.survey import true_points
 from radiofix_training.simulator.movement import Track, beyond, parked, wander
 from radiofix_training.simulator.presets import CARRIED_HEIGHT
 from radiofix_training.simulator.traffic import TEST_START, SimulatedSite

@@ -14,7 +14,7 @@ from radiofix_edge.locator.health.roll_call import RollCall
 from radiofix_edge.model import Model
 from radiofix_edge.model.features import Array, Features, Links
 
-MAX_NAMED = 20
+_MAX_NAMED, _MAX_MAIN = 20, 50  # receivers
 _REVIEW = 32  # frames
 _CALM_REVIEWS = 4  # only one in so many is made while nothing is suspect
 _FIRST_REVIEWS = 32  # all of these are made
@@ -33,17 +33,18 @@ class Change(NamedTuple):
 class ReceiverHealth(msgspec.Struct, frozen=True):
     """The most important receivers come first."""
 
+    main: list[str] = []  # those worth watching one by one, changed or not
     changes: dict[str, Change] = {}
     unknown: list[str] = []
     stale: str | None = None  # why the model no longer fits
 
     @property
     def silent(self) -> list[str]:
-        return [name for name, change in self.changes.items() if change.kind == "silent"][:MAX_NAMED]
+        return [name for name, change in self.changes.items() if change.kind == "silent"][:_MAX_NAMED]
 
     @property
     def moved(self) -> list[str]:
-        return [name for name, change in self.changes.items() if change.kind != "silent"][:MAX_NAMED]
+        return [name for name, change in self.changes.items() if change.kind != "silent"][:_MAX_NAMED]
 
 
 class ReceiverWatch:
@@ -59,9 +60,10 @@ class ReceiverWatch:
         self._waiting: list[Links] = []
         self._frames, self._now = 0, 0.0  # the latter by the frames' times
         self._last_heard = np.full(len(self._receivers), -np.inf)
-        self.weights = _strong_shares(self.map)
+        self._weights = _strong_shares(self.map)
+        self._order = np.lexsort((-self._roll_call.shares, -self._weights))
         self._lost, self._is_stale = (
-            0 * self.weights,
+            0 * self._weights,
             False,
         )  # the former has the weights that are lost for good
         self._is_due = False  # `map` has yet to follow the verdict
@@ -92,23 +94,24 @@ class ReceiverWatch:
 
     def report(self) -> ReceiverHealth:
         is_silent, changes = self._roll_call.silent() | self._levels.is_gone, {}
-        order = np.lexsort((-self._roll_call.shares, -self.weights))
-        for column in order[(self.discounted | is_silent)[order]]:
+        for column in self._order[(self.discounted | is_silent)[self._order]]:
             if moved := self._places[column].moved:
-                change = Change("moved", f"says that it stands {moved:,.0f} m from its surveyed place")
+                change = Change("moved", f"moved {moved:,.0f} m, by the place that it reports")
             elif is_silent[column]:
-                change = Change("silent", "is no longer heard")
+                change = Change("silent", "no longer heard")
             else:
-                change = Change("shifted", "hears other levels than in the survey, as if moved or damaged")
+                change = Change("shifted", "levels unlike the survey's, as if moved or damaged")
             changes[self._receivers[column].name] = change
-        return ReceiverHealth(changes, self._roll_call.unknown(MAX_NAMED), self._staleness(changes))
+        main = [self._receivers[column].name for column in self._order[:_MAX_MAIN]]
+        return ReceiverHealth(main, changes, self._roll_call.unknown(_MAX_NAMED), self._staleness(changes))
 
     def _staleness(self, changes: dict[str, Change]) -> str | None:
         if not self._is_stale:
             return None
         worst = self._receivers[self._lost.argmax()].name
-        others = f", and {count} more have changed" if (count := np.count_nonzero(self._lost) - 1) else ""
-        return f"receiver {worst} {changes[worst].text}{others} ({self._lost.sum():.0%} of the strong links)"
+        others = f" and {count} more" if (count := np.count_nonzero(self._lost) - 1) else ""
+        share = f"{self._lost.sum():.0%} of the strong links have changed"
+        return f"{share}, those of receiver {worst} ({changes[worst].text}){others}"
 
     def _first_move(self, frames: Sequence[Frame], start: int, end: int) -> int | None:
         for row in range(start, end):
@@ -135,7 +138,7 @@ class ReceiverWatch:
     def _conclude(self) -> None:
         self.discounted = self._is_moved | self._levels.is_shifted | self._levels.is_gone
         is_outage = self._levels.is_gone & (abs(self._now - self._last_heard) < _OUTAGE) & ~self._is_moved
-        lost = self._lost = self.weights * (self.discounted & ~is_outage)
+        lost = self._lost = self._weights * (self.discounted & ~is_outage)
         self._is_stale = max(lost.sum() / _STALE, lost.max() / _STALE_ALONE) >= (
             _FIT_AGAIN if self._is_stale else 1
         )

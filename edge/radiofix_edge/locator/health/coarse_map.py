@@ -10,6 +10,8 @@ from radiofix_edge.model.expectations import decode_expectations
 from radiofix_edge.model.features import Array, Features, Indices, Links
 
 _PLACES = 256  # at most, of the model's anchors
+MAX_CELLS, _TRIES = 64, 20
+_CELL = 2.0  # mean errors; the fixes of one standing device should seldom fill more than a few
 _SCATTER = 7.0  # dB, of levels about the map, where the model does not say
 _GAINS = 5.0  # dB; the spread of what all of a frame's levels gain or lose together
 _TAILS = 8  # Student's degrees of freedom, for a frame's levels together
@@ -36,6 +38,8 @@ class CoarseMap:
         step = -(-len(model.tables.anchors) // _PLACES)
         self.chances, levels = (each.T for each in decode_expectations(model.tables.expectations[::step]))
         self.levels = np.rint(np.fmax(levels, features.low[:, None]))  # (receivers, places)
+        validation = model.manifest.validation
+        self.cells = _cells(model.tables.anchors[::step], validation.errors.mean if validation else 0.0)
         self.scatter = model.manifest.area.scatter_inside if model.manifest.area else _SCATTER
         self._missed = np.rint(np.log1p(-_SURE * self.chances) / _STEP)
         self._odds = np.rint(np.log(self.chances) / _STEP) - self._missed
@@ -79,3 +83,15 @@ class CoarseMap:
         scores *= np.minimum(_TRUST / np.sqrt(np.maximum(sums.counts, 1)), 1)
         weights = np.exp(np.maximum(scores, _UNLIKELY))
         return weights / weights.sum(axis=1, keepdims=True), gains
+
+
+def _cells(places: Array, error: float) -> Indices:
+    """A number for each place's square, on its floor."""
+    side = max(_CELL * error, float(np.ptp(places[:, :2], axis=0).max()) / MAX_CELLS, 0.01)
+    for _ in range(_TRIES):
+        squares = np.column_stack([np.floor(places[:, :2] / side), places[:, 3]])
+        cells = np.unique(squares, axis=0, return_inverse=True)[1].ravel()
+        if cells.max() < MAX_CELLS:
+            break
+        side *= 1.2
+    return cells % MAX_CELLS

@@ -8,10 +8,9 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from radiofix_edge.locator.health.coarse_map import CoarseMap, Sums
+from radiofix_edge.locator.health.coarse_map import MAX_CELLS, CoarseMap, Sums
 from radiofix_edge.model.features import Array, Indices, Links
 
-_CELLS = 64  # groups of neighbouring places
 _MOST_LINKS = 256  # judged in one review
 _SHIFT = 9.0  # dB, the change that is looked for
 _ASTRAY = 12.0  # dB by which a moved receiver's levels scatter about its old ones
@@ -28,11 +27,12 @@ _GONE_MISSES, _GONE_CELLS = 20, 3
 class LevelWatch:
     def __init__(self, coarse: CoarseMap) -> None:
         self._map = coarse
-        receivers, places = coarse.levels.shape
-        self._cell_of = np.arange(places) * min(_CELLS, places) // places
-        self._evidence = np.zeros((receivers, _CELLS, 3), np.float32)  # nats for quieter, louder and astray
-        self._visited = np.zeros((receivers, _CELLS), np.int32)  # the review that last saw it there
-        self._misses = np.zeros((receivers, _CELLS), np.float32)  # since it was last heard
+        receivers = len(coarse.levels)
+        self._evidence = np.zeros(
+            (receivers, MAX_CELLS, 3), np.float32
+        )  # nats for quieter, louder and astray
+        self._visited = np.zeros((receivers, MAX_CELLS), np.int32)  # the review that last saw it there
+        self._misses = np.zeros((receivers, MAX_CELLS), np.float32)  # since it was last heard
         self._reviews, self._enough = 0, _CHANGED + _PER_RECEIVER * math.log(receivers)
         self.nats = np.zeros(receivers, np.float32)
         self.is_shifted, self.is_gone = np.zeros((2, receivers), bool)
@@ -52,7 +52,7 @@ class LevelWatch:
         self._reviews += 1
         sums = self._map.sums(self._map.believed(links))
         weights, gains = self._map.weigh(sums)
-        cells = self._cell_of[weights.argmax(axis=1)]
+        cells = self._map.cells[weights.argmax(axis=1)]
         self._count_misses(links, weights, (weights * gains).sum(axis=1), cells)
         judged = np.flatnonzero(sums.counts[links.frame, 0] > self._map.is_believed[links.receiver])
         judged = judged[self._reviews % (step := len(judged) // _MOST_LINKS + 1) :: step]
@@ -85,10 +85,10 @@ class LevelWatch:
         changes = (miss + _SHIFT, variance), (miss - _SHIFT, variance), (miss, variance + _ASTRAY**2)
         nats = np.stack([_student(*each) for each in changes], axis=1) - _student(miss, variance)[:, None]
 
-        visits, visit = np.unique(receivers * _CELLS + cells[frames], return_inverse=True)
+        visits, visit = np.unique(receivers * MAX_CELLS + cells[frames], return_inverse=True)
         means, counts = np.zeros((len(visits), 3), np.float32), np.bincount(visit)[:, None]
         np.add.at(means, visit, (nats.clip(-_MOST, _MOST) / counts[visit]).astype(np.float32))
-        where, kept = np.divmod(visits, _CELLS), _KEPT**counts
+        where, kept = np.divmod(visits, MAX_CELLS), _KEPT**counts
         self._evidence[where] = kept * self._evidence[where] + (1 - kept) * means
         self._visited[where] = self._reviews
         self._judge(np.unique(receivers))

@@ -46,5 +46,9 @@ def every_device(kind: str) -> str:
     return f"radiofix/devices/+/{kind}"
 
 
+def service_topic(service: str, kind: str) -> str:
+    return f"radiofix/services/{topic_level(service)}/{kind}"
+
+
 def status_topic(service: str) -> str:
-    return f"radiofix/services/{topic_level(service)}/status"
+    return service_topic(service, "status")

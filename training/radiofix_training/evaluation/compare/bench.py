@@ -11,9 +11,10 @@ from radiofix_edge.errors import InputError
 from radiofix_edge.frame import Frame, Truth
 from radiofix_edge.locator import Locator
 from radiofix_edge.model import Model
+from radiofix_edge.scoring import true_points
 from radiofix_edge.site import Floats, great_circle
 from radiofix_training.data.dataset import Dataset
-from radiofix_training.data.survey import Survey, true_points
+from radiofix_training.data.survey import Survey
 from radiofix_training.evaluation.baselines import Knn, centre_of, centroids
 from radiofix_training.evaluation.compare.results import CENTRE, CENTROID, Result
 from radiofix_training.evaluation.scores import Scores, score

@@ -8,9 +8,10 @@ from msgspec.structs import replace
 from radiofix_edge.errors import InputError
 from radiofix_edge.frame import Frame, Reading
 from radiofix_edge.names import name_key
+from radiofix_edge.scoring import true_points
 from radiofix_training.data.dataset import make_dataset
 from radiofix_training.data.inputs import choose_inputs
-from radiofix_training.data.survey import MIN_FRAMES, Survey, true_points
+from radiofix_training.data.survey import MIN_FRAMES, Survey
 
 
 def renamed(frames: Iterable[Frame], aliases: Mapping[str, str]) -> Iterator[Frame]:

@@ -13,8 +13,8 @@ from radiofix_edge.frame import Frame
 from radiofix_edge.locator import Locator
 from radiofix_edge.model import Model
 from radiofix_edge.model.features import Features
+from radiofix_edge.scoring import true_points
 from radiofix_edge.site import Floats
-from radiofix_training.data.survey import true_points
 from radiofix_training.evaluation.figures import score_stream
 
 _SAMPLED_FRAMES = 4000

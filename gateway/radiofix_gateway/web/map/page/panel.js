@@ -122,6 +122,8 @@ function showHealth({ status, site, trouble }, notices) {
     "Waiting for the broker": status.spooled + status.events_waiting,
     "Survey frames stored": status.stored && count(status.stored),
     "Model": status.model,
+    "Mean error, live": status.live_error && `${metres(status.live_error.mean)} in ${count(status.live_error.frames)} frames`,
+    "Mean error, promised": status.promised_error && metres(status.promised_error.mean),
     "Name": site.name,
     "Version": status.version,
   });
@@ -139,6 +141,8 @@ function problemsOf(status) {
     status.delivery_problem,
     status.history_problem,
     status.alert_problem,
+    status.stale_reason,
+    status.moved_receivers.length && `Moved or changed: ${status.moved_receivers.join(", ")}`,
     status.silent_receivers.length && `No longer heard: ${status.silent_receivers.join(", ")}`,
     status.unknown_receivers.length && `Not in the model: ${status.unknown_receivers.join(", ")}`,
     lost && `${count(lost)} frames or answers were lost. The log says why.`,
