@@ -1,8 +1,9 @@
 """One run of `train`: which kind of model the frames make, within a budget, and what to tell the user."""
 
 import math
+import time
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import islice
 
 import numpy as np
@@ -11,6 +12,7 @@ from radiofix_edge.errors import InputError, SettingsError
 from radiofix_edge.frame import Frame, Truth
 from radiofix_edge.locator import Locator
 from radiofix_edge.model import Model
+from radiofix_edge.model.manifest import FittedTo
 from radiofix_training.data.cleaning import clean_survey
 from radiofix_training.data.dataset import Dataset
 from radiofix_training.data.survey import MAX_FRAMES, Note, Survey
@@ -29,33 +31,40 @@ from radiofix_training.summary import (
     describe_traffic,
 )
 
+_STAMP_BYTES = 80  # that `fitted_to` adds
 _LARGE_SURVEY = 500  # frames with truth, from which the default method is not questioned
 _MOSTLY_COVERED = 0.2  # the share of the traffic that may seem to be beyond a survey
+_CLOCK_ERROR = 86_400.0  # seconds; a frame that is dated further ahead is dated wrongly
 _TRIES = 3  # to come within a budget
 
 
 @dataclass(frozen=True)
 class Job:
-    recipe: Recipe
-    places: Mapping[str, Truth]  # of the receivers
-    aliases: Mapping[str, str]
-    origin: tuple[float, float] | None
-    bearing: float
-    speed: float | None
-    seed: int
-    quick: bool
-    max_bytes: float
-    force: bool
-    shows_progress: bool
     note: Note
     summary: Note
+    recipe: Recipe = field(default_factory=Recipe)
+    places: Mapping[str, Truth] = field(default_factory=dict)  # of the receivers
+    aliases: Mapping[str, str] = field(default_factory=dict)
+    changed: Mapping[str, float] = field(default_factory=dict)  # the time from which such a receiver counts
+    origin: tuple[float, float] | None = None
+    bearing: float = 0.0
+    speed: float | None = None
+    seed: int = 0
+    quick: bool = False
+    max_bytes: float = math.inf
+    force: bool = False
+    shows_progress: bool = False
 
     def run(self, frames: Iterable[Frame]) -> Model:
         sorter = Sorter(self.seed)
         surveyed = list(islice(sorter.placed(frames), MAX_FRAMES + 1))
         if self.recipe == Recipe() and len(surveyed) < _LARGE_SURVEY:
-            return self._of_a_small_survey(surveyed, sorter)
-        return self._reported(*self._fitted(self._survey(surveyed, sorter)))
+            model = self._of_a_small_survey(surveyed, sorter)
+        else:
+            model = self._reported(*self._fitted(self._survey(surveyed, sorter)))
+        latest = time.time() + _CLOCK_ERROR
+        newest = max((each.time for each in surveyed if each.time and each.time < latest), default=None)
+        return model.with_manifest(fitted_to=FittedTo(len(surveyed), newest))
 
     def _of_a_small_survey(self, surveyed: list[Frame], sorter: Sorter) -> Model:
         """Where the receivers' places are known, the physical model and the traffic may do better."""
@@ -75,7 +84,9 @@ class Job:
         return self._reported(dataset, model)
 
     def _survey(self, surveyed: list[Frame], sorter: Sorter) -> Survey:
-        return clean_survey(surveyed, self.note, self.origin, self.bearing, sorter.unplaced, self.aliases)
+        return clean_survey(
+            surveyed, self.note, self.origin, self.bearing, sorter.unplaced, self.aliases, self.changed
+        )
 
     def _traffic(self, frames: list[Frame], note: Note) -> Traffic | None:
         return make_traffic(frames, self.places, self.aliases, self.origin, self.bearing, note)
@@ -94,7 +105,7 @@ class Job:
         for _ in range(_TRIES):
             with progress_bar("Training", shown=self.shows_progress) as advance:
                 data = train_model(dataset, method_for(recipe, self.speed, room), self.speed, advance)
-            if len(data) <= self.max_bytes or recipe.method != DEFAULT:
+            if len(data) + _STAMP_BYTES <= self.max_bytes or recipe.method != DEFAULT:
                 break
             room -= 1.5 * (len(data) - self.max_bytes) + 0.02 * room
         return dataset, self._within_budget(data)
@@ -117,7 +128,7 @@ class Job:
         return model
 
     def _within_budget(self, data: bytes) -> Model:
-        if len(data) > self.max_bytes:
+        if len(data) + _STAMP_BYTES > self.max_bytes:
             raise SettingsError(
                 f"the model takes {len(data) / 1e6:.3g} MB at least; "
                 "raise --max-size, or keep fewer --receivers"

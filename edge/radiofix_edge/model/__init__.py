@@ -69,6 +69,13 @@ class Model:
         with atomic_write(Path(path)) as file:
             file.write(self.data)
 
+    def with_manifest(self, **fields: object) -> Self:
+        """Another model, with those fields changed."""
+        with zipfile.ZipFile(io.BytesIO(self.data)) as archive:
+            flatbuffer = self.data[: archive.infolist()[0].header_offset]
+        manifest = msgspec.structs.replace(self.manifest, **fields)
+        return type(self)(pack_model(flatbuffer, manifest, self.tables), "the new model")
+
     def __repr__(self) -> str:
         receivers = len(self.manifest.inputs.receivers)
         return f"<radiofix model {self.id}: {receivers} receivers, {len(self.data) / 1e6:.2f} MB>"

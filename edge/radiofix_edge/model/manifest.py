@@ -104,6 +104,13 @@ class Validation(msgspec.Struct, frozen=True):
     frame_mean: float | None = None  # where each frame counts, also those of a place that was surveyed
 
 
+class FittedTo(msgspec.Struct, frozen=True):
+    """The frames with a true position that training was given."""
+
+    frames: int
+    newest: float | None  # the last one's time
+
+
 class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     method: str
     site: Site
@@ -123,4 +130,4 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     power: Number | None = None  # dBm at which the survey was sent, where it says
     averages_standing: bool = False
     validation: Validation | None = None
-    newest_frame: float | None = None  # the time of the last one that it was fitted to
+    fitted_to: FittedTo | None = None

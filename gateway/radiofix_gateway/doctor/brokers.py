@@ -5,6 +5,11 @@ import secrets
 import time
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
+from urllib.parse import unquote
+
+import msgspec
+from paho.mqtt.client import topic_matches_sub
 
 from radiofix_edge.errors import InputError, SettingsError
 from radiofix_edge.frame import Frame
@@ -16,11 +21,17 @@ from radiofix_gateway.lifetime import Lifetime
 from radiofix_gateway.settings import BrokerSettings, Settings
 from radiofix_gateway.sources.mqtt.connection import Connection, Incoming
 from radiofix_gateway.sources.mqtt.session import Session
-from radiofix_gateway.sources.mqtt.topics import wanted_topics
+from radiofix_gateway.sources.mqtt.topics import every_status, wanted_topics
 from radiofix_gateway.wording import counted
 
+_STATUSES = every_status()
 _CONNECT_PATIENCE = 10.0  # seconds
 _QOS_CURE = "set qos = 1 in ChirpStack's [integration.mqtt], or `topic lora/# out 1` in a bridge"
+
+
+class _Status(msgspec.Struct):
+    state: str
+    stale_reason: str | None = None
 
 
 class Listening:
@@ -28,6 +39,7 @@ class Listening:
 
     def __init__(self, settings: Settings) -> None:
         self.frames: list[Frame] = []
+        self.stale: dict[str, str] = {}  # by service, as its retained status says
         self._settings = settings
         self._intake = Intake(settings.devices, settings.boxes, settings.merge_window)
         self._sessions: list[Session] = []
@@ -114,9 +126,13 @@ class Listening:
 
         def received(connection: Connection, message: Incoming) -> None:
             connection.acknowledge(message.packet_id)
-            if not message.retained:
+            if topic_matches_sub(_STATUSES, message.topic):
+                self._read_status(message)
+            elif not message.retained:
                 self._take(label, message)
 
+        if broker is self._settings.mqtt[0]:
+            session.signal_topics.append(_STATUSES)
         session.on_message = received
         session.on_change = lambda: self._connected.add(label) if session.subscribed else None
         self._sessions.append(session)
@@ -131,6 +147,12 @@ class Listening:
             self._keep(self._intake.add(item, time.monotonic()))
         self._uplinks[label] += bool(decoded)
         self._at_qos_0[label] += bool(decoded) and not message.packet_id
+
+    def _read_status(self, message: Incoming) -> None:
+        with suppress(msgspec.DecodeError):
+            status = msgspec.json.decode(message.payload, type=_Status)
+            if status.state == "online" and status.stale_reason:
+                self.stale[unquote(message.topic.split("/")[2])] = status.stale_reason
 
     def _keep(self, finished: list[Merged]) -> None:
         self.frames += [each.frame for each in finished if each.frame]

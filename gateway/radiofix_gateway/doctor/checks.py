@@ -20,11 +20,12 @@ def examine(settings: Settings, seconds: float, note: Callable[[str], None]) -> 
     from radiofix_edge.model.features import Features
     from radiofix_gateway.doctor import stores, traffic
     from radiofix_gateway.doctor.brokers import Listening
+    from radiofix_gateway.doctor.fit import check_fit
     from radiofix_gateway.doctor.publishing import check_publishing
 
     if settings.db:
         yield from stores.check_database(settings.db)
-    features = None
+    model = features = None
     if settings.model:
         finding, model = stores.check_model(settings.model, settings)
         features = Features(model.manifest.inputs, settings.aliases) if model else None
@@ -40,3 +41,4 @@ def examine(settings: Settings, seconds: float, note: Callable[[str], None]) -> 
         yield from asyncio.run(check_publishing(settings.mqtt[0]))
     is_known = None if features is None else lambda name: features.column(name) is not None
     yield from traffic.check_frames(listening.frames, is_known)
+    yield from check_fit(model, settings.aliases, listening.frames, listening.stale)

@@ -47,7 +47,7 @@ traffic = Table(
     "radiofix_traffic",
     metadata,
     Column("id", _ROW_ID, primary_key=True),
-    Column("time", Double, nullable=False),  # of its arrival, cut to the hour
+    Column("time", Double, nullable=False),  # cut to the hour
     Column("frame", Text, nullable=False),  # frame JSON, with nothing that tells the device
     sqlite_autoincrement=True,
 )

@@ -47,7 +47,7 @@ class Sampler:
                 nameless = Frame(
                     frame.readings, spreading_factor=frame.spreading_factor, adr=frame.adr, power=frame.power
                 )
-                self._waiting.append((nameless, hour))
+                self._waiting.append((nameless, min(frame.time or hour, hour) // _HOUR * _HOUR))
         del self._waiting[:-MAX_FRAMES]
 
     def take(self) -> list[tuple[Frame, float]]:
@@ -67,10 +67,10 @@ class TrafficSample:
             connection.execute(delete(traffic).where(traffic.c.id <= newest - MAX_FRAMES))
 
     def frames(self) -> list[Frame]:
-        """Oldest first, and without times."""
+        """In the order of their arrival."""
         with self._database.connect() as connection:
-            texts = connection.scalars(select(traffic.c.frame).order_by(traffic.c.id))
-            return [rows.from_row(None, text) for text in texts]
+            found = connection.execute(select(traffic.c.time, traffic.c.frame).order_by(traffic.c.id))
+            return [rows.from_row(hour, text) for hour, text in found]
 
     def forget(self, connection: Connection, since: float | None = None, before: float | None = None) -> None:
         """All that may be of that period, since nothing says whose a frame is."""

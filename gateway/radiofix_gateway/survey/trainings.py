@@ -8,11 +8,12 @@ from radiofix_gateway.survey.schema import trainings
 
 
 class Training(msgspec.Struct, frozen=True):
-    """The numbers are values of `SurveyStore.newest`."""
+    """The first two are values of `SurveyStore.newest`."""
 
-    fitted: int | None = None  # it was fitted to no frame after this one; None if it was made elsewhere
+    known: int  # it was fitted to no frame that was stored later
     tried: int = 0  # the frames up to this one have not given a better model
-    changes: dict[str, int] = {}  # a receiver's readings count only after this frame
+    changed: dict[str, float] = {}  # the time from which each such receiver's readings count
+    gone: list[str] = []  # receivers that it leaves out
 
 
 class Trainings:

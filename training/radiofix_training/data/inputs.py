@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from radiofix_edge.frame import Frame, Truth
-from radiofix_edge.locator.health.places import ReportedPlace
 from radiofix_edge.model.manifest import Inputs, Receiver, Scale
 from radiofix_edge.names import name_key
+from radiofix_training.data.moves import reported_places
 
 MAX_RECEIVERS = 3000  # the most heard are kept; more would leave no room for anchors in the model
 _FLOOR_MARGIN = 3.0  # dB, so that the weakest level differs from not heard
@@ -18,7 +18,6 @@ def choose_inputs(frames: Sequence[Frame], aliases: Mapping[str, str]) -> Inputs
     old_names = {name_key(new): old for new, old in aliases.items()}
     names: dict[str, str] = {}
     networks: dict[str, str] = {}
-    reports: defaultdict[str, ReportedPlace] = defaultdict(lambda: ReportedPlace(None))
     levels: defaultdict[str, list[float]] = defaultdict(list)
     for frame in frames:
         for reading in frame.readings:
@@ -26,8 +25,6 @@ def choose_inputs(frames: Sequence[Frame], aliases: Mapping[str, str]) -> Inputs
             key = name_key(name)
             names.setdefault(key, name)
             levels[key].append(reading.rssi)
-            if reading.latitude is not None and reading.longitude is not None:
-                reports[key].add((reading.latitude, reading.longitude))
             if reading.network:
                 networks.setdefault(key, reading.network)
     keys = sorted(sorted(levels, key=lambda key: (-len(levels[key]), key))[:MAX_RECEIVERS])
@@ -38,7 +35,8 @@ def choose_inputs(frames: Sequence[Frame], aliases: Mapping[str, str]) -> Inputs
     for network, heard in by_network.items():
         low, high = np.percentile(heard, [0.1, 99.8]).tolist()
         scales.append(Scale(network, low - _FLOOR_MARGIN, high))
-    places = {key: each.place for key, each in reports.items()}
+    places = reported_places(frames)
+    places |= {name_key(old): places[new] for new, old in old_names.items() if new in places}
     receivers = (
         Receiver(
             names[key],

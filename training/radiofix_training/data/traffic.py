@@ -5,19 +5,23 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from radiofix_edge.frame import Frame, Truth
 from radiofix_edge.model.features import Features, Links
 from radiofix_edge.model.manifest import Inputs
+from radiofix_edge.names import name_key
 from radiofix_edge.scoring import true_points
 from radiofix_edge.site import Floats, Site
 from radiofix_training.data.inputs import choose_inputs
 from radiofix_training.data.levelling import highest_power, stated_offsets
+from radiofix_training.data.moves import frames_before_moves
 from radiofix_training.data.receivers import checked_places, trusted_points, with_places
 from radiofix_training.data.survey import Note, is_placed, site_of
 
 MIN_RECEIVERS = 3  # at different places
 _STRAY = 30  # times as far from the middle as receivers usually stand
+ENOUGH_TRAFFIC = 100  # frames
 _MAX_TRAFFIC = 5000  # frames; the few numbers that are learnt need no more
 
 
@@ -38,9 +42,14 @@ class Sorter:
     """Passes frames on, and keeps an even sample of those without a true position."""
 
     def __init__(self, seed: int) -> None:
-        self.sample: list[Frame] = []
+        self._kept: list[tuple[int, Frame]] = []
         self.unplaced = 0
         self._random = random.Random(seed)
+
+    @property
+    def sample(self) -> list[Frame]:
+        """In the order given."""
+        return [frame for _, frame in sorted(self._kept, key=lambda each: each[0])]
 
     def placed(self, frames: Iterable[Frame]) -> Iterator[Frame]:
         for frame in frames:
@@ -48,10 +57,10 @@ class Sorter:
                 yield frame
                 continue
             self.unplaced += 1
-            if len(self.sample) < _MAX_TRAFFIC:
-                self.sample.append(frame)
+            if len(self._kept) < _MAX_TRAFFIC:
+                self._kept.append((self.unplaced, frame))
             elif (slot := self._random.randrange(self.unplaced)) < _MAX_TRAFFIC:
-                self.sample[slot] = frame
+                self._kept[slot] = self.unplaced, frame
 
 
 def make_traffic(
@@ -63,7 +72,7 @@ def make_traffic(
     note: Note,
 ) -> Traffic | None:
     """None unless enough of the receivers that were heard have a place. Heights and floors are left out."""
-    if not (frames := [frame for frame in frames if frame.readings]):
+    if not (frames := [frame for frame in _since_moves(frames, note) if frame.readings]):
         return None
     inputs = with_places(choose_inputs(frames, aliases), given)
     places = [each.place for each in inputs.receivers if each.place]
@@ -89,3 +98,26 @@ def make_traffic(
         if len(np.unique(traffic.points[~np.isnan(traffic.points[:, 0])], axis=0)) >= MIN_RECEIVERS
         else None
     )
+
+
+def _since_moves(frames: list[Frame], note: Note) -> list[Frame]:
+    """The frames from after the last move or, if those are few, all without the outdated readings."""
+    moves = {name: set(rows) for name, rows in frames_before_moves(frames).items()}
+    for name, rows in moves.items():
+        note(
+            f"Receiver {name!r} reports a new place. What it heard in {len(rows):,} earlier frames is left out."
+        )
+    if not moves:
+        return frames
+    old = max(moves.values(), key=len)
+    keeps_old = len(frames) - len(old) < ENOUGH_TRAFFIC
+    return [
+        replace(
+            frame,
+            readings=tuple(
+                each for each in frame.readings if row not in moves.get(name_key(each.receiver), ())
+            ),
+        )
+        for row, frame in enumerate(frames)
+        if keeps_old or row not in old or is_placed(frame)
+    ]

@@ -28,6 +28,7 @@ _STRONG, _OFTEN = 8, 0.3  # a place's strongest receivers, among those with that
 class Change(NamedTuple):
     kind: Literal["moved", "shifted", "silent"]
     text: str
+    lost: float  # its share of the survey's strong links; 0 while it may be a passing outage
 
 
 class ReceiverHealth(msgspec.Struct, frozen=True):
@@ -95,12 +96,13 @@ class ReceiverWatch:
     def report(self) -> ReceiverHealth:
         is_silent, changes = self._roll_call.silent() | self._levels.is_gone, {}
         for column in self._order[(self.discounted | is_silent)[self._order]]:
+            lost = float(self._lost[column])
             if moved := self._places[column].moved:
-                change = Change("moved", f"moved {moved:,.0f} m, by the place that it reports")
+                change = Change("moved", f"moved {moved:,.0f} m, by the place that it reports", lost)
             elif is_silent[column]:
-                change = Change("silent", "no longer heard")
+                change = Change("silent", "no longer heard", lost)
             else:
-                change = Change("shifted", "levels unlike the survey's, as if moved or damaged")
+                change = Change("shifted", "levels unlike the survey's, as if moved or damaged", lost)
             changes[self._receivers[column].name] = change
         main = [self._receivers[column].name for column in self._order[:_MAX_MAIN]]
         return ReceiverHealth(main, changes, self._roll_call.unknown(_MAX_NAMED), self._staleness(changes))
@@ -155,5 +157,5 @@ def _strong_shares(coarse: CoarseMap) -> Array:
     """Each receiver's share of the survey's strong links."""
     levels = np.where(coarse.chances > _OFTEN, coarse.levels, -np.inf)
     bar = np.sort(levels, axis=0)[-min(_STRONG, len(levels))]
-    counts = (coarse.chances * (coarse.levels >= bar)).sum(axis=1)
+    counts = (coarse.chances * (coarse.levels >= bar)).sum(axis=1) + 1e-6
     return np.asarray(counts / counts.sum())

@@ -52,3 +52,7 @@ def service_topic(service: str, kind: str) -> str:
 
 def status_topic(service: str) -> str:
     return service_topic(service, "status")
+
+
+def every_status() -> str:
+    return "radiofix/services/+/status"

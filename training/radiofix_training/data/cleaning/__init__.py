@@ -14,8 +14,9 @@ from radiofix_edge.frame import Frame
 from radiofix_edge.model.features import Features, Links
 from radiofix_edge.model.manifest import Inputs
 from radiofix_edge.names import name_key
-from radiofix_training.data.cleaning.changes import mend_changes
+from radiofix_training.data.cleaning.changes import find_changes, known_changes
 from radiofix_training.data.cleaning.fixes import stray_fixes, stuck_fixes
+from radiofix_training.data.cleaning.mending import mend
 from radiofix_training.data.inputs import choose_inputs
 from radiofix_training.data.survey import MIN_FRAMES, Note, Survey, check_size, make_survey
 
@@ -31,8 +32,9 @@ def clean_survey(
     bearing: float = 0.0,
     unplaced: int = 0,
     aliases: Mapping[str, str] | None = None,
+    changed: Mapping[str, float] | None = None,
 ) -> Survey:
-    """As `make_survey`, and fit to train on."""
+    """As `make_survey`, and fit to train on. `changed` has the times from which receivers' readings count."""
     survey = _with_heights(make_survey(frames, note, origin, bearing, unplaced), note)
     _check_aliases(survey, aliases or {}, note)
     inputs = choose_inputs(survey.frames, aliases or {})
@@ -50,7 +52,12 @@ def clean_survey(
             check_size(len(survey), reason)
             note(f"Frames left out: {reason}. The first is at {truth}.")
     _check_extent(survey)
-    survey = mend_changes(survey, inputs, links, note)
+    features = Features(inputs)
+    if known := known_changes(survey, features, changed or {}):
+        survey = mend(survey, features, known, note)
+        check_size(len(survey), "the others were heard only by a receiver that has changed")
+        links = features.links(survey.frames)
+    survey = mend(survey, features, find_changes(survey, features, links), note)
     if len(survey) < size:  # the site's origin and floors may have rested on what is gone
         survey = _with_heights(make_survey(survey.frames, note, origin, bearing), lambda _: None)
     return survey

@@ -3,27 +3,24 @@
 Such a receiver's levels at one place agree within that part and within the rest, and not between the two.
 """
 
-import dataclasses
-from typing import NamedTuple
+from collections.abc import Mapping
 
 import numpy as np
-from msgspec.structs import replace
 from numpy.typing import NDArray
 from scipy import sparse
 from scipy.spatial import KDTree
 
-from radiofix_edge.frame import Frame, Reading
 from radiofix_edge.model.features import Features, Indices, Links
-from radiofix_edge.model.manifest import Inputs
+from radiofix_edge.names import name_key
 from radiofix_edge.site import Floats
-from radiofix_edge.times import format_time
+from radiofix_training.data.cleaning.mending import REACH, Change, space_of
+from radiofix_training.data.moves import frames_before_moves
 from radiofix_training.data.places import find_places, site_length
-from radiofix_training.data.survey import Note, Survey
+from radiofix_training.data.survey import Survey
 
 _BLOCKS = 40  # that the survey is cut into, in the order in which it was made
 _LEAST_BLOCKS = 4  # a shorter part does little harm, and can differ by chance
 _SAMPLE, _NEIGHBOURS, _PARTNERS = 5000, 24, 4
-_REACH = 0.08  # of the site's length, within which frames are compared
 _LEAST_SHARE = 0.02  # of the links; a receiver with fewer does little harm
 _LEAST_PAIRS = 40
 # How many times more the levels must differ between the parts than within them, beside the other receivers'.
@@ -33,58 +30,35 @@ _CHANCE = 100  # pairs at which chance adds as much again to the contrast
 _DOWN = 0.02  # the share of its usual links under which a receiver was down
 _MOSTLY = 0.75  # of the survey; one that is silent for longer is no help anyway
 _RESTLESS = 0.2  # of the receivers
-_STAND_INS = 5  # nearest frames, which a mended reading is drawn from
 _LINK = 0.15  # on the level's scale: what being heard at all counts for
 
 
-class _Change(NamedTuple):
-    receiver: int
-    frames: Indices  # whose readings by it are not to be trusted, in order
-    was_down: bool
+def known_changes(survey: Survey, features: Features, changed: Mapping[str, float]) -> list[Change]:
+    """Of receivers that report a new place, and of those `changed` at the times given."""
+    old = frames_before_moves(survey.frames)
+    for name, time in changed.items():
+        old.setdefault(name_key(name), np.flatnonzero(~(survey.times >= time)).tolist())
+    found = ((features.column(name), rows) for name, rows in old.items() if rows)
+    return [Change(column, np.array(rows), False) for column, rows in found if column is not None]
 
 
-def mend_changes(survey: Survey, inputs: Inputs, links: Links, note: Note) -> Survey:
-    """In the untrusted part, the receiver is given what it heard nearby in the rest of the survey."""
-    features, rng = Features(inputs), np.random.default_rng(0)
+def find_changes(survey: Survey, features: Features, links: Links) -> list[Change]:
+    """By the levels."""
     levels = sparse.csc_array(
-        (features.level(links) + _LINK, (links.frame, links.receiver)), (len(survey), len(inputs.receivers))
+        (features.level(links) + _LINK, (links.frame, links.receiver)), (len(survey), len(features.low))
     )
-    space = np.column_stack([survey.points, survey.floors * survey.extent])
-    frames, crowds = list(survey.frames), find_places(survey).crowds
-    reach = _REACH * site_length(survey.points)
-    for receiver, rows, was_down in _changes(survey, levels, space, crowds, rng):
-        rest = np.setdiff1d(np.arange(len(survey)), rows)
-        rest = rest[rng.random(len(rest)) * crowds[rest] < _STAND_INS]
-        ranks = [*range(1, min(_STAND_INS, len(rest)) + 1)]
-        distances, near = KDTree(space[rest]).query(space[rows], ranks)
-        drawn = np.arange(len(rows)), rng.integers(np.maximum((distances <= reach).sum(axis=1), 1))
-        is_near = distances[drawn] <= reach
-        for row, other in zip(rows[is_near], rest[near[drawn][is_near]], strict=True):
-            kept = [each for each in frames[row].readings if features.column(each.receiver) != receiver]
-            borrowed = _readings_by(survey.frames[other], features, receiver)
-            frames[row] = replace(frames[row], readings=tuple(kept + borrowed) or frames[row].readings)
-        first, last = (survey.frames[row].time for row in rows[[0, -1]])
-        when = f" between {format_time(first)} and {format_time(last)}" if first and last else ""
-        note(
-            f"Receiver {inputs.receivers[receiver].name!r} was {'down' if was_down else 'moved or changed'} "
-            f"for {len(rows):,} frames{when}. There it is given what it heard nearby at other times."
-        )
-    return dataclasses.replace(survey, frames=frames)
-
-
-def _readings_by(frame: Frame, features: Features, receiver: int) -> list[Reading]:
-    return [each for each in frame.readings if features.column(each.receiver) == receiver]
+    return _changes(survey, levels, space_of(survey), find_places(survey).crowds, np.random.default_rng(0))
 
 
 def _changes(
     survey: Survey, levels: sparse.csc_array, space: Floats, crowds: Indices, rng: np.random.Generator
-) -> list[_Change]:
+) -> list[Change]:
     times = survey.times
     order = np.arange(len(survey)) if np.isnan(times).any() else np.argsort(times, kind="stable")
     worth, blocks = 1 / crowds, np.empty(len(survey), np.intp)
     blocks[order] = (worth[order].cumsum() - worth[order] / 2) / worth.sum() * _BLOCKS
     sample = np.argsort(rng.random(len(survey)) / worth)[: min(_SAMPLE, max(round(worth.sum()), 2))]
-    first, second = _pairs(space, blocks, sample, _REACH * site_length(survey.points))
+    first, second = _pairs(space, blocks, sample, REACH * site_length(survey.points))
 
     heard = (levels[sample] > 0).sum(axis=0)
     judged = np.flatnonzero(heard >= _LEAST_SHARE * heard.sum())
@@ -117,7 +91,7 @@ def _changes(
         if is_clear.any():
             is_in = within[np.where(is_clear, gains[number], -np.inf).argmax()][blocks[order]] > 0
             rows, was_down = _untrusted(levels[:, [receiver]].toarray()[order, 0] > 0, is_in)
-            changes.append(_Change(int(receiver), order[rows], was_down))
+            changes.append(Change(int(receiver), order[rows], was_down))
     if len(changes) > max(_RESTLESS * len(judged), 2):  # then that is how the site is, and will be
         return []
     return [each for each in changes if not each.was_down or len(each.frames) < _MOSTLY * len(survey)]

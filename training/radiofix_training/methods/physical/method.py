@@ -15,8 +15,8 @@ from radiofix_training.methods.candidate import Candidate
 from radiofix_training.methods.layers import dense, levelled
 from radiofix_training.methods.physical.self_calibration import ANCHORS, SOFTNESS, self_calibrate
 from radiofix_training.radio_map.smoothing import knot_levels
+from radiofix_training.recipe import PHYSICAL
 
-METHOD = "physical"
 _BINNED_INPUTS, _KNOTS = 3000, (6, 24)
 _LEAST_ANCHORS, _ANCHOR_BYTES = 50, 32
 _EXAMPLES = 1500
@@ -50,7 +50,7 @@ def physical_candidate(traffic: Traffic, speed: float | None, seed: int, room: f
         float(np.hypot(*np.ptp(np.quantile(anchors[:, :2], [0.1, 0.9], axis=0), axis=0))),
     )
     manifest = Manifest(
-        method=METHOD,
+        method=PHYSICAL,
         site=traffic.site,
         inputs=features.inputs,
         centre=(x, y),
