@@ -6,8 +6,8 @@ import time
 from collections.abc import Iterable
 from functools import cached_property
 from itertools import compress
-from typing import NamedTuple
 
+import msgspec
 from msgspec.structs import replace
 
 from radiofix.reading import silent
@@ -19,6 +19,7 @@ from radiofix_edge.names import name_key
 from radiofix_edge.times import parse_time
 from radiofix_gateway.models.folder import ModelFolder, OtherSiteError, Version
 from radiofix_gateway.survey.store import Selection, SurveyStore
+from radiofix_gateway.survey.traffic import HOUR
 from radiofix_gateway.survey.trainings import Training
 from radiofix_training.data.moves import in_time_order
 from radiofix_training.data.survey import is_placed, make_survey
@@ -37,7 +38,7 @@ class _NothingError(Exception):
     """Why no model is published."""
 
 
-class _Better(NamedTuple):
+class _Better(msgspec.Struct):
     model: Model
     why: str
     changed: dict[str, float] = {}
@@ -97,7 +98,10 @@ class Retraining:
             return self._from_truth(active, version, record)
         except (_NothingError, InputError) as reason:
             self._store.trainings.keep(active.id, replace(record, tried=self._newest))
-            drift = find_drift(active, self._traffic, self._job.aliases)
+            fitted = active.manifest.fitted_to
+            since = ((fitted.newest or 0) if fitted else 0) - HOUR
+            traffic = [each for each in self._traffic if (each.time or 0) > since]
+            drift = find_drift(active, traffic, self._job.aliases)
             moved = [name for name, change in drift.changes.items() if change.kind == "moved"]
             if active.manifest.method == PHYSICAL and (names := ", ".join(moved + drift.unknown)):
                 frames = [*self._stored.values(), *self._traffic]
@@ -148,9 +152,7 @@ class Retraining:
             )
         unseen = [each for each in (unseen[row] for row in in_time_order(unseen)) if is_placed(each)]
         if len(unseen) < _ENOUGH:
-            raise _NothingError(
-                f"{len(unseen)} frames with a true position are new to the active model, and it takes {_ENOUGH}"
-            )
+            raise _NothingError(f"it takes {_ENOUGH} new frames with a true position, and has {len(unseen)}")
         return unseen[-_MOST_RECENT:], caveat
 
     def _like(self, active: Model, frames: list[Frame]) -> Job:

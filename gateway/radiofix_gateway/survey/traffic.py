@@ -14,7 +14,7 @@ from radiofix_gateway.survey.database import Database
 from radiofix_gateway.survey.schema import traffic
 
 MAX_FRAMES = 5000  # the newest are kept
-_HOUR = 3600
+HOUR = 3600
 _FIRST_FRAMES = 2000  # after a start these are all taken, so that a new site soon has a model
 _FRAMES_AN_HOUR, _OF_ONE_DEVICE = 200, 20  # later on
 _FIRST_WAIT, _WAIT = 1.0, 600.0  # seconds that frames are gathered for one write, to spare an SD card
@@ -37,7 +37,7 @@ class Sampler:
 
     def add(self, arrivals: Iterable[tuple[Frame, float]]) -> None:
         for frame, arrived in arrivals:
-            if (hour := arrived // _HOUR * _HOUR) != self._hour:
+            if (hour := arrived // HOUR * HOUR) != self._hour:
                 self._hour, self._this_hour, self._room = hour, Counter(), _FRAMES_AN_HOUR
             is_first = self._taken < _FIRST_FRAMES
             has_room = is_first or (self._room and self._this_hour[frame.device] < _OF_ONE_DEVICE)
@@ -47,7 +47,7 @@ class Sampler:
                 nameless = Frame(
                     frame.readings, spreading_factor=frame.spreading_factor, adr=frame.adr, power=frame.power
                 )
-                self._waiting.append((nameless, min(frame.time or hour, hour) // _HOUR * _HOUR))
+                self._waiting.append((nameless, min(frame.time or hour, hour) // HOUR * HOUR))
         del self._waiting[:-MAX_FRAMES]
 
     def take(self) -> list[tuple[Frame, float]]:
@@ -74,6 +74,6 @@ class TrafficSample:
 
     def forget(self, connection: Connection, since: float | None = None, before: float | None = None) -> None:
         """All that may be of that period, since nothing says whose a frame is."""
-        period = [traffic.c.time > since - _HOUR] if since is not None else []
+        period = [traffic.c.time > since - HOUR] if since is not None else []
         period += [traffic.c.time < before] if before is not None else []
         connection.execute(delete(traffic).where(*period))

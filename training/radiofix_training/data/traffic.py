@@ -104,9 +104,7 @@ def _since_moves(frames: list[Frame], note: Note) -> list[Frame]:
     """The frames from after the last move or, if those are few, all without the outdated readings."""
     moves = {name: set(rows) for name, rows in frames_before_moves(frames).items()}
     for name, rows in moves.items():
-        note(
-            f"Receiver {name!r} reports a new place. What it heard in {len(rows):,} earlier frames is left out."
-        )
+        note(f"Receiver {name!r} has moved. What it heard in {len(rows):,} earlier frames is left out.")
     if not moves:
         return frames
     old = max(moves.values(), key=len)

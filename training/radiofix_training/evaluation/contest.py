@@ -1,6 +1,7 @@
 """Whether a new model is clearly better than the active one, on frames that neither was fitted to."""
 
 from collections.abc import Mapping, Sequence
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -108,5 +109,5 @@ def lost_ground(active: Model, frames: Sequence[Frame]) -> str | None:
 def _scores(
     model: Model, frames: Sequence[Frame], is_held: Sequence[bool], aliases: Mapping[str, str]
 ) -> Scores:
-    answers, rows = Locator(model, tracking=False, aliases=aliases).locate(frames), np.flatnonzero(is_held)
-    return score(model.manifest.site, [frames[row] for row in rows], [answers[row] for row in rows])
+    answers = Locator(model, tracking=False, aliases=aliases).locate(frames)
+    return score(model.manifest.site, list(compress(frames, is_held)), list(compress(answers, is_held)))
