@@ -141,3 +141,14 @@ def test_rows_out_of_order_give_the_answers_of_rows_in_order(yard, yard_model, i
     given, expected = [frames[row] for row in rows], radiofix.locate(yard_model, frames)
     assert radiofix.locate(yard_model, given) == [expected[row] for row in rows]
     assert radiofix.evaluate(yard_model, given) == radiofix.evaluate(yard_model, frames)
+
+
+def test_fixes_at_nearly_zero_are_the_strays_even_where_they_are_the_most(frames):
+    near_zero = np.random.default_rng(0).normal(0, 1e-4, (len(frames), 2)).tolist()
+    spoilt = [
+        frame if n % 5 < 2 else replace(frame, truth=Truth(latitude=north, longitude=east))
+        for n, (frame, (north, east)) in enumerate(zip(frames, near_zero, strict=True))
+    ]
+    survey, notes = cleaned(spoilt)
+    assert "900 with a stray position" in notes
+    assert min(frame.truth.latitude for frame in survey.frames) > 51

@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from radiofix_edge.frame import Frame
 from radiofix_edge.model.features import Indices, Links
 from radiofix_edge.model.manifest import Inputs
 from radiofix_edge.site import Floats
@@ -13,6 +14,7 @@ from radiofix_training.data.survey import MIN_FRAMES, Survey
 _LEAST_SPOTS = 5
 _GAP = 2.0  # times as far from the middle as the last frame before it, beyond which one is suspect
 _OUT_OF_REACH = 300_000.0  # metres beyond the rest
+_NEARLY_ZERO = 0.5  # degrees; there is only sea
 _AREA = 4.0  # radii of the site, within which suspects are judged together
 _OWN_SOUND = 1.1
 _LIKE = 0.99  # the share of the site's frames that have a neighbour as alike as a stray's must be
@@ -28,8 +30,11 @@ _LEAP = 2.5  # times a long step
 def stray_fixes(survey: Survey, inputs: Inputs, links: Links) -> NDArray[np.bool_]:
     """Those beyond a wide gap round the site, that yet sound like frames on it."""
     spots, firsts, spot = np.unique(survey.points, axis=0, return_index=True, return_inverse=True)
-    reach = np.linalg.norm(spots - np.median(spots, axis=0), axis=1)
-    ranked = np.sort(reach)[max(len(spots) // 2, _LEAST_SPOTS - 1) :]
+    # Fixes at nearly 0,0 differ from each other, so they can outnumber the site's.
+    is_real = np.array([not _is_at_zero(survey.frames[first]) for first in firsts])
+    real = spots[is_real] if is_real.sum() >= _LEAST_SPOTS else spots
+    reach = np.linalg.norm(spots - np.median(real, axis=0), axis=1)
+    ranked = np.sort(reach)[max(len(real) // 2, _LEAST_SPOTS - 1) :]
     is_stray = np.zeros(len(survey), bool)
     if not len(gaps := np.flatnonzero(ranked[1:] > _GAP * ranked[:-1])):
         return is_stray
@@ -38,7 +43,8 @@ def stray_fixes(survey: Survey, inputs: Inputs, links: Links) -> NDArray[np.bool
     search, known = Neighbours(inputs, links), known[:_REFERENCES]
     usual = np.quantile(search.nearest(known, known[:_SAMPLE], 2)[0][:, 1], _LIKE)
     unlikeness = search.nearest(known, suspects, 1)[0][:, 0]
-    shares_receivers = np.bincount(links.frame, np.isin(links.receiver, links.take(known).receiver)) > 0
+    is_shared = np.isin(links.receiver, links.take(known).receiver)
+    shares_receivers = np.bincount(links.frame, is_shared, len(survey)) > 0
     areas = np.unique(np.floor(survey.points[suspects] / (_AREA * edge)), axis=0, return_inverse=True)[
         1
     ].ravel()
@@ -50,6 +56,13 @@ def stray_fixes(survey: Survey, inputs: Inputs, links: Links) -> NDArray[np.bool
             among = np.median(search.nearest(rows, rows[:_SAMPLE], 2)[0][:, 1]) if len(rows) > 1 else np.inf
             is_stray[rows] = from_the_site <= _OWN_SOUND * among
     return is_stray
+
+
+def _is_at_zero(frame: Frame) -> bool:
+    truth = frame.truth
+    if truth is None or truth.latitude is None or truth.longitude is None:
+        return False
+    return max(abs(truth.latitude), abs(truth.longitude)) < _NEARLY_ZERO
 
 
 def stuck_fixes(survey: Survey, inputs: Inputs, links: Links) -> NDArray[np.bool_]:
