@@ -23,6 +23,9 @@ class Roster(Generic[Entry]):
     def __iter__(self) -> Iterator[str]:
         return chain(self._regulars, self._newcomers)
 
+    def get(self, key: str) -> Entry | None:
+        return self._newcomers[key][0] if key in self._newcomers else self._regulars.get(key)
+
     def heard(self, key: str) -> Entry | None:
         """Its entry, if it has one."""
         if (entry := self._regulars.get(key)) is not None:

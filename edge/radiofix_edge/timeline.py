@@ -12,7 +12,7 @@ from radiofix_edge.roster import Roster
 _AGREED, _AHEAD = 120.0, 300.0  # within which a frame's time is the caller's, and from which it is ahead
 _ABSURD = 365 * 86_400.0  # ahead of any clock
 _BURST = 0.05  # between frames that waited somewhere; no radio with a counter sends so fast
-_LEAST_JUMP = 600.0
+_LEAST_JUMP, _LEAST_LIVE_JUMP = 600.0, 10.0  # the second is against the frames' arrival
 _SET_BACK_SECONDS = 600.0  # for which only old frames come, at their own pace, if the clock was set back
 _UNKNOWN_GAP = 86_400.0  # what a device's clock moves on by, so that no track spans it
 # Frames.
@@ -32,6 +32,7 @@ class Timing(msgspec.Struct, frozen=True, gc=False):
     missed: int = 0  # counters that were skipped
     name: str | None = None  # the latest that came with the device
     forgotten: str | None = None  # a device that has made room for this one
+    former: str | None = None  # how the device was spelled until this frame, if otherwise
 
 
 class _Device(msgspec.Struct, gc=False):
@@ -39,7 +40,9 @@ class _Device(msgspec.Struct, gc=False):
 
     spelling: str
     name: str | None = None
-    time: float | None = None  # by its own account
+    time: float | None = None  # by its own account, with the lag
+    lag: float = 0.0  # by which its clock was set back
+    has_leapt: bool = False  # ahead of its arrival, and of the frame before
     counter: int | None = None
     arrived: float | None = None
     clock: float | None = None
@@ -60,9 +63,14 @@ class Timeline:
         self._knows_the_time = False  # a frame has borne out the caller's clock, which a Pi may lack
 
     def restore(self, device: str, name: str | None, time: float | None, counter: int | None) -> None:
-        """The newest frame from before a restart. Of two accounts, the later holds."""
-        if not (known := self._devices.heard(device.casefold())):
-            self._devices.add(device.casefold(), _Device(device, name, time, counter, clock=time), True)
+        """The newest frame from before a restart. Of two accounts, the later holds.
+
+        The devices that are restored first are the first to make room.
+        """
+        if not (known := self._devices.get(device.casefold())):
+            self._devices.add(
+                device.casefold(), _Device(device, name, time, counter=counter, clock=time), True
+            )
         elif time is not None and (known.time is None or time > known.time):
             known.name, known.time, known.counter, known.clock = name or known.name, time, counter, time
 
@@ -86,7 +94,11 @@ class Timeline:
         key, dropped = frame.device.casefold(), None
         if (device := self._devices.heard(key)) is None:
             dropped = self._devices.add(key, device := _Device(frame.device))
-        device.spelling = frame.device
+        lag = 0.0
+        if device.lag and time is not None and now is not None and time + device.lag < now + _AGREED:
+            lag = device.lag
+            time += lag
+            shown = min(time, now)
         readings = frame.readings
         sound = len(readings), readings[0].rssi + 1000 * readings[-1].rssi if readings else 0.0
         counter, newest, gap = frame.counter, device.time, None
@@ -105,9 +117,19 @@ class Timeline:
             order = "late" if rise and rise < 0 else "repeat"
         else:
             order, gap = "new", 0.0 if device.same_times < _FROZEN else None
+        former = None
+        if order != "late" and device.spelling != frame.device:
+            former, device.spelling = device.spelling, frame.device
         if order != "new":
-            return Timing(order, shown, None, device.clock, 0, device.name or frame.name)
+            return Timing(order, shown, None, device.clock, 0, device.name or frame.name, None, former)
 
+        if time is not None and frame.time is not None and now is not None:
+            if _has_fallen_behind(device, time, now):
+                lag, shown = now - frame.time, now
+                time = frame.time + lag
+            waited = now - (device.arrived or now)
+            device.lag = lag
+            device.has_leapt = gap is not None and min(time - now, gap - waited) > _LEAST_LIVE_JUMP
         if not gap and now is not None and device.arrived is not None and now - device.arrived >= _BURST:
             gap = now - device.arrived
             shown = now if time is not None and time == newest and abs(now - time) > _AGREED else shown
@@ -121,7 +143,8 @@ class Timeline:
             frame.name or device.name,
         )
         missed = rise - 1 if rise and 1 < rise < _MOST_MISSED else 0
-        return Timing("new", shown, gap, device.clock, missed, device.name, dropped and dropped[1].spelling)
+        forgotten = dropped[1].spelling if dropped else None
+        return Timing("new", shown, gap, device.clock, missed, device.name, forgotten, former)
 
 
 def _move_on(
@@ -160,9 +183,18 @@ def _has_risen(device: _Device, rise: int | None, time: float) -> bool:
     return rise is not None and 0 < rise <= (_MOST_MISSED if is_of_this_session else _NEXT_FEW)
 
 
+def _has_fallen_behind(device: _Device, time: float, now: float) -> bool:
+    """Whether this new frame is dated well before the last two, which were not ahead."""
+    if device.time is None or not time + _AGREED < device.time <= now + _AHEAD:
+        return False
+    return device.before is None or time <= device.before
+
+
 def _was_misdated(device: _Device, time: float, now: float | None) -> bool:
     """Whether the newest frame was dated ahead, as this older one shows."""
     assert device.time is not None
+    if device.has_leapt and device.before is not None and time > device.before:
+        return True
     if now is not None:
         if device.time <= (device.arrived or now) + _AHEAD:
             return False

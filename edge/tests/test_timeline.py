@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from radiofix_edge import timeline
+from radiofix_edge.files.order import TimeOrder
 from radiofix_edge.frame import Frame, Reading
 from radiofix_edge.locator import Locator
 from radiofix_edge.model import Model
@@ -123,3 +124,47 @@ def test_a_late_frame_is_marked_and_leaves_the_track_alone(yard_model):
 
 def test_a_frozen_clock_that_is_behind_is_followed_too():
     assert orders((0, 0, None), *((-9000, n * 60, None) for n in range(1, 14)))[-3:] == ["new"] * 3
+
+
+@pytest.mark.parametrize("back", [3600, NOW - 5])
+def test_a_clock_that_was_set_back_dates_no_position_until_it_is_mended(back):
+    timings = judged(*((60 * n - back * (2 <= n < 6), 60 * n, n) for n in range(8)))
+    assert [(each.order, each.time - NOW) for each in timings] == [("new", 60 * n) for n in range(8)]
+
+
+def test_without_a_counter_too_a_clock_that_is_followed_dates_no_position():
+    timings = judged((0, 0, None), *((n * 300 - 86_400, n * 300, None) for n in range(1, 6)))
+    assert [each.time - NOW for each in timings if each.order == "new"] == [0, 900, 1200, 1500]
+
+
+def test_one_frame_from_1970_makes_no_old_frame_new():
+    frames = (0, 0, 100), (5 - NOW, 60, 101), (-7200, 61, 50), (120, 120, 102)
+    assert orders(*frames) == ["new", "new", "late", "new"]
+
+
+def test_one_frame_from_1970_leaves_the_rest_of_a_backlog_its_times():
+    timings = judged(*((-NOW if n == 2 else 60 * n - 9000, n / 1000, n) for n in range(6)))
+    assert [each.time - NOW for each in timings[4:]] == [240 - 9000, 300 - 9000]
+
+
+def test_a_leap_of_a_few_minutes_hides_no_frame():
+    assert orders(*((n + 240 * (n == 2), n, None) for n in range(6))) == ["new"] * 6
+
+
+def test_a_clock_that_is_always_a_little_ahead_still_has_late_frames():
+    assert orders((100, 0, None), (400, 300, None), (250, 301, None)) == ["new", "new", "late"]
+
+
+def test_a_large_fleets_file_that_is_newest_first_is_put_in_order():
+    frames = [Frame((), f"tag {n % 2500}", NOW + n) for n in range(5000)]
+    assert list(TimeOrder(frames[::-1])) == frames
+
+
+def test_the_time_and_the_counter_outlast_a_restart():
+    line = Timeline()
+    line.restore("tag", "van", NOW, 100)
+    timings = [line.judge(Frame((), "tag", NOW + n, 100 + n), NOW + 200) for n in (-5, 3)]
+    assert [(each.order, each.time - NOW, each.missed) for each in timings] == [
+        ("late", -5, 0),
+        ("new", 3, 2),
+    ]

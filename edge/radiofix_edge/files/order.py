@@ -49,4 +49,7 @@ def _share_backwards(frames: list[Frame]) -> float:
             if (before := latest.get(frame.device, frame.time)) != frame.time:
                 steps.append(frame.time < before)
             latest[frame.device] = frame.time
+    if len(frames) == _LOOKED_AT and len(steps) < _LEAST_STEPS:  # so large a fleet that none came twice
+        times = [frame.time for frame in frames if frame.device is not None and frame.time is not None]
+        steps = [later < earlier for earlier, later in itertools.pairwise(times) if later != earlier]
     return sum(steps) / len(steps) if sum(steps) >= _LEAST_STEPS else 0.0

@@ -18,6 +18,8 @@ def device_messages(records: Sequence[Record]) -> Iterator[Message]:
         body = _encoder.encode(
             msgspec.to_builtins(message) | {"redelivered": True} if redelivered else message
         )
+        if former := record.answer.timing.former:
+            yield from clear_position(former)
         if isinstance(message, Position):
             yield Message(device_topic(message.device, "position"), body, retain=not message.late)
         else:
