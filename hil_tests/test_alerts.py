@@ -78,3 +78,15 @@ def test_a_wrong_url_stops_the_start_and_is_not_quoted(rig, flag):
     assert service.wait() == 1
     assert flag in service.log.splitlines()[-1]
     assert SECRET not in service.log
+
+
+def test_what_waits_for_a_mistyped_url_goes_to_the_mended_one_and_to_no_other(rig):
+    wrong, right, other = (rig.enter_context(Endpoint(status)) for status in (404, 200, 200))
+    observer, service = start(rig, *(f"--webhook=http://{each.address}" for each in (other, wrong)))
+    observer.send(stay("van", "west"))
+    other.requests(1)
+    observer.status(alerts_waiting=1)
+    assert service.stop() == 0
+    service.command[-1] = f"--webhook=http://{right.address}"
+    service.start()
+    assert right.requests(1) == other.taken

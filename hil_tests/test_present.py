@@ -165,6 +165,9 @@ def test_zones_in_degrees_are_not_read_as_a_new_models_metres(rig):
     site = Site(rig, "--zones", zones, "--model-poll", "0.1", model=model)
     resited(rig.model, rig.folder / "new", planar=True, origin=None).replace(model)
     assert "in degrees" in site.observer.status(model=model_id(model))["zone_problem"]
+    assert site.service.stop() == 0
+    site.service.start()
+    assert "in degrees" in site.get("/status")["zone_problem"]
 
 
 def test_a_broker_that_discards_publishing_is_named(rig):
@@ -217,3 +220,57 @@ def test_a_service_whose_every_subscription_is_refused_is_not_online(rig):
     status = site.observer.status(state="offline", publishing=True)
     assert "refuses every subscription" in status["delivery_problem"]
     assert not any(status["brokers"].values())
+
+
+def test_invented_names_come_back_with_no_restart_and_evict_no_real_device_after_it(rig):
+    env = rig.inject("from radiofix_edge import timeline; timeline.MAX_DEVICES = 20")
+    site = Site(rig, "--home-assistant", env=env)
+    site.observer.send(frame("west", n, 9000 - 60 * n) for n in range(4))
+    site.observer.send(frame("east", 1, 0, f"invented-{n}") for n in range(100))
+    site.observer.answers(104)
+    assert site.service.stop() == 0
+    site.service.start()
+    assert len(site.shown()) == 20
+    site.observer.send(frame("east", 1, 0, f"more-{n}") for n in range(30))
+    site.observer.answers(134)
+    wait_for(lambda: len(site.retained()) == 3 * 20, "the older topics to be cleared")
+    assert "radiofix/devices/van/position" in site.retained()
+
+
+def test_frames_of_one_second_without_counters_are_all_in_the_history_once(rig):
+    site, first = Site(rig), frame("west", None, 5)
+    frames = [first | {"readings": [each | {"rssi": -90 - n} for each in SIDES["west"]]} for n in range(3)]
+    site.observer.send([*frames, frames[-1]])
+    site.observer.answers(4)
+    assert len(site.shown("/history.geojson")) == 3
+
+
+def test_a_device_is_forgotten_by_its_name_in_every_spelling_and_file(rig):
+    site = Site(rig)
+    site.observer.send(
+        frame("west", n, 9 - n, each, name="trailer 17") for n, each in enumerate(["Van", "vAN"])
+    )
+    site.observer.send(frame("west", 1, 0, each, name="twin") for each in "ab")
+    site.observer.answers(4)
+    site.get("/history.geojson")
+    for name in ("history.damaged", "alerts.sqlite"):
+        (site.state / name).write_text("van")
+    twins = rig.command("forget", "twin", "--state", site.state)
+    assert (twins.wait(), "a, b" in twins.log) == (1, True)
+    assert "No history has" in radiofix("forget", "trailer 71", "--state", site.state).stderr
+    radiofix("forget", "Trailer 17", "--state", site.state)
+    wait_for(lambda: "van" not in str(site.retained()).lower(), "its topics to be cleared")
+    assert {each["device"] for each in site.shown("/history.geojson")} == {"a", "b"}
+    assert not {"history.damaged", "alerts.sqlite"} & {path.name for path in site.state.iterdir()}
+
+
+def test_answers_that_wait_for_the_broker_are_forgotten_without_a_trace(rig):
+    port, state = free_port(), rig.folder / "state"
+    away, near = rig.broker(), rig.broker()
+    observer = rig.observer(near.url)
+    rig.service("--mqtt", away.url, "--mqtt", near.url, "--http", port, "--state", state)
+    away.kill()
+    observer.send(frame("west", n, 9 - n, name="secret trailer") for n in range(4))
+    wait_for(lambda: b"secret" in (state / "spool.sqlite-wal").read_bytes(), "the answers to be spooled")
+    radiofix("forget", "van", "--state", state)
+    assert not [path.name for path in state.iterdir() if b"secret" in path.read_bytes()]

@@ -1,6 +1,8 @@
+import asyncio
 import math
 import os
 import sqlite3
+import time
 from contextlib import closing
 
 import pytest
@@ -9,7 +11,8 @@ from radiofix_edge.answer import Position
 from radiofix_edge.errors import RadiofixError
 from radiofix_edge.times import format_time
 from radiofix_gateway.delivery.database import StateDatabase
-from radiofix_gateway.history.store import Batch, HistoryStore, fields_of, key_of
+from radiofix_gateway.history.keeper import History
+from radiofix_gateway.history.store import DAY, Batch, HistoryStore, fields_of, key_of
 
 EVER = -math.inf, math.inf
 
@@ -24,7 +27,7 @@ def add(store, day, device, times, **fields):
     fixes = [
         Position(
             device=device,
-            time=format_time(time),
+            time=format_time(at),
             x=1.5,
             y=2.0,
             radius68=1,
@@ -33,9 +36,9 @@ def add(store, day, device, times, **fields):
             model="m",
             **fields,
         )
-        for time in times
+        for at in times
     ]
-    rows = [(key_of(device), time, fields_of(fix)) for time, fix in zip(times, fixes, strict=True)]
+    rows = [(key_of(device), at, fields_of(fix), 0) for at, fix in zip(times, fixes, strict=True)]
     store.add(day, Batch.of(rows, rows[-1:], []))
     return fixes
 
@@ -92,3 +95,40 @@ def test_a_state_file_with_a_zeroed_page_opens_with_what_can_be_read(tmp_path, p
         assert len(database.rows("SELECT * FROM t")) >= (480 if page > 2 else 0)
         assert database.write([("INSERT INTO t VALUES (?, ?)", [(900, b"")])])
     assert path.with_suffix(".damaged").exists()
+
+
+def test_a_name_finds_every_device_that_has_it_in_any_case(store):
+    fixes = add(store, 1, "a", [5.0], name="Anhänger") + add(store, 1, "b", [6.0], name="Anhänger")
+    add(store, 1, "c", [7.0], name="a")
+    assert list(store.positions("ANHÄNGER", *EVER)) == fixes
+    assert store.ids_of("a") == ["a"]
+
+
+def test_all_that_has_expired_goes_though_no_frame_comes(store, tmp_path):
+    add(store, 1, "tag", list(map(float, range(45_000))))
+    (damaged := tmp_path / "history.damaged").touch()
+    os.utime(damaged, (DAY, DAY))
+
+    async def idle():
+        with closing(History(tmp_path / "history.sqlite", 7, 1e9)) as history:
+            for _ in range(3):
+                await history.flush()
+
+    asyncio.run(idle())
+    assert not list(store.positions(None, *EVER))
+    assert not damaged.exists()
+
+
+def test_a_zeroed_page_costs_the_history_only_that_page(tmp_path):
+    with closing(HistoryStore(path := tmp_path / "history.sqlite", writable=True)) as store:
+        add(store, int(time.time() / DAY), "tag", list(map(float, range(3000))))
+    with path.open("r+b") as file:
+        os.pwrite(file.fileno(), bytes(4096), 30 * 4096)
+
+    async def read():
+        with closing(History(path, 7, 1e9)) as history:
+            return await history.read(lambda store: (len([*store.positions(None, *EVER)]), store.latest()))
+
+    count, latest = asyncio.run(read())
+    assert 2900 < count < 3000
+    assert len(latest) == 1

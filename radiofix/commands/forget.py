@@ -1,7 +1,9 @@
 """`radiofix forget`: all that is kept of one device goes."""
 
+import math
+import sqlite3
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 import click
@@ -19,16 +21,18 @@ _PATIENCE = 30.0  # seconds
 def forget(device: str, state: Path, db: str | None) -> None:
     """Forget a device: its history, last position, zones, waiting messages and retained topics.
 
-    The service may be running. A device that sends again starts afresh.
+    DEVICE is its id or its name. The service may be running. A device that sends again starts afresh.
     """
     from radiofix_edge.messages.fields import checked_name
+    from radiofix_gateway.delivery.database import delete_set_aside
     from radiofix_gateway.history.store import FILE_NAME, HistoryStore
     from radiofix_gateway.service.forgetting import ask_to_forget
     from radiofix_gateway.service.state import StateFolder, StateInUseError, check_is_state
 
     check_is_state(state)
-    if not (device := checked_name(device)):
+    if not checked_name(device):
         raise SettingsError("give the device's id, as its topics have it")
+    device = _id_of(device, state / FILE_NAME)
     if db:
         from radiofix_gateway.survey.store import Selection, SurveyStore
 
@@ -46,10 +50,30 @@ def forget(device: str, state: Path, db: str | None) -> None:
                     "the service has not answered yet; it forgets the device when it does"
                 ) from None
             time.sleep(0.1)
-        click.echo("Forgotten.")
+        click.echo(f"Forgotten: {device}")
         return
     with closing(folder):
-        if (state / FILE_NAME).exists():
-            with closing(HistoryStore(state / FILE_NAME)) as history:
-                history.forget(device)
+        delete_set_aside(state)
+        try:
+            if (state / FILE_NAME).exists():
+                with closing(HistoryStore(state / FILE_NAME)) as history:
+                    history.forget(device)
+        except sqlite3.DatabaseError as error:
+            raise RadiofixError(
+                f"{state / FILE_NAME}: {error}; the service forgets the device when it starts"
+            ) from error
     click.echo("Its history is deleted. The service is not running, and forgets the rest when it starts.")
+
+
+def _id_of(device: str, history: Path) -> str:
+    from radiofix_edge.names import canonical_name
+    from radiofix_gateway.history.store import HistoryStore
+
+    with suppress(sqlite3.DatabaseError), closing(HistoryStore(history)) as store:
+        first, *others = ids = store.ids_of(device)
+        if others:
+            raise SettingsError(f"{len(ids)} devices have that name; give one's id: {', '.join(ids[:10])}")
+        if next(store.positions(first, -math.inf, math.inf, 1), None):
+            return first
+    click.echo(f"No history has {device!r}, so it is taken for an id. Check it against its topics.", err=True)
+    return canonical_name(device)

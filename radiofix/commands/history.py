@@ -26,6 +26,7 @@ def history(state: Path, device: str | None, since: str | None, before: str | No
     from radiofix_edge.outputs.writers import WRITERS, Layout
     from radiofix_edge.site import Site
     from radiofix_edge.times import parse_time
+    from radiofix_gateway.delivery.database import is_damage
     from radiofix_gateway.history.store import FILE_NAME, HistoryStore
     from radiofix_gateway.service.state import check_is_state
 
@@ -50,4 +51,9 @@ def history(state: Path, device: str | None, since: str | None, before: str | No
                     write(batch)
                     batch = list(islice(positions, _BATCH))
     except sqlite3.DatabaseError as error:
-        raise RadiofixError(f"{path}: {error}; run this as the service's user") from error
+        cure = (
+            "the service mends it at a GET of /history.geojson"
+            if is_damage(error)
+            else "run this as the service's user"
+        )
+        raise RadiofixError(f"{path}: {error}; {cure}") from error

@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 
 from radiofix_gateway.alerts.targets import Notify, RefusedError, Target, Traccar, UndeliveredError, Webhook
-from radiofix_gateway.delivery.database import StateDatabase
+from radiofix_gateway.delivery.database import StateDatabase, Step
 from radiofix_gateway.delivery.queue import DurableQueue, Table
 from radiofix_gateway.outlets.record import Record
 from radiofix_gateway.settings import Settings
@@ -21,6 +21,7 @@ FORMAT_VERSION = 1
 MAX_WAITING = 20_000  # for each target; about 8 MB
 _FIRST_RETRY, _LAST_RETRY = 0.5, 30.0  # seconds, doubling
 _IN_MEMORY = 200  # positions that may wait for a healthy target without a write
+_TARGETS = "CREATE TABLE IF NOT EXISTS targets (name TEXT PRIMARY KEY);"  # the tables of the last start
 
 
 class Sender:
@@ -87,11 +88,9 @@ class Alerts:
         }
         tables = {name: Table(name, ("body BLOB",), bytes, lambda body: (body,)) for name in targets}
         self._database = StateDatabase(
-            path, "".join(each.definition for each in tables.values()), FORMAT_VERSION
+            path, _TARGETS + "".join(each.definition for each in tables.values()), FORMAT_VERSION
         )
-        # What waited for a URL that is no longer given would never leave.
-        stored = self._database.rows("SELECT name FROM sqlite_schema WHERE type = 'table'")
-        self._database.write((f"DELETE FROM {name}", [()]) for (name,) in stored if name not in targets)
+        _hand_over(self._database, set(targets), counters)
         self.senders = [Sender(targets[name], self._database, tables[name], counters) for name in targets]
         pairs = list(zip(self.senders, targets.values(), strict=True))
         self._of_positions = [sender for sender, target in pairs if isinstance(target, Traccar)]
@@ -134,6 +133,27 @@ class Alerts:
     def close(self) -> None:
         self.save()
         self._database.close()
+
+
+def _hand_over(database: StateDatabase, tables: set[str], counters: Counters) -> None:
+    """What waits for a URL that was mended goes to the new one. For any other that is gone, it is dropped."""
+    before = {name for (name,) in database.rows("SELECT name FROM targets")}
+    if before == tables:
+        return
+    steps: list[Step] = [("DELETE FROM targets", [()]), ("INSERT INTO targets VALUES (?)", zip(tables))]
+    stored = {name for (name,) in database.rows("SELECT name FROM sqlite_schema WHERE type = 'table'")}
+    for old in stored - tables - {"targets"}:
+        kind = old.partition("_")[0]
+        gone, new = (
+            [name for name in each if name.startswith(kind)] for each in (before - tables, tables - before)
+        )
+        if gone == [old] and len(new) == 1:
+            steps.append((f"INSERT INTO {new[0]} (body) SELECT body FROM {old} ORDER BY id", [()]))
+        elif count := database.number(f"SELECT count(*) FROM {old}"):
+            counters.alerts_dropped += count
+            log.error("alerts dropped, as their target is no longer given: kind=%s count=%d", kind, count)
+        steps.append((f"DELETE FROM {old}", [()]))
+    database.write(steps)
 
 
 def _table_name(kind: type, url: str) -> str:

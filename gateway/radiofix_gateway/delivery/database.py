@@ -2,8 +2,9 @@
 
 import logging
 import sqlite3
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, suppress
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,7 @@ _SET_UP = """
     PRAGMA cache_size = -256;
     PRAGMA secure_delete = FAST;
 """
+_SALVAGED_AT_ONCE = 10_000  # rows
 
 Step = tuple[str, Iterable[Sequence[Any]]]  # a statement, and the values for each time that it runs
 
@@ -38,7 +40,8 @@ class StateDatabase:
             # Nobody is there to mend a gateway after a power cut, and new frames matter more than old.
             aside = set_aside(path, error)
             self._db = _open(path, tables, version)
-            self._salvage(aside)
+            with suppress(sqlite3.OperationalError):  # the service starts on a full disk too
+                salvage(aside, self._db)
 
     @property
     def size(self) -> int:
@@ -71,17 +74,6 @@ class StateDatabase:
     def close(self) -> None:
         self._db.close()
 
-    def _salvage(self, damaged: Path) -> None:
-        """Each table from both ends, up to the damage."""
-        with closing(sqlite3.connect(damaged)) as old:
-            for (table,) in self.rows("SELECT name FROM sqlite_schema WHERE type = 'table'"):
-                for direction in ("ASC", "DESC"):
-                    found: list[Any] = []
-                    with suppress(sqlite3.DatabaseError):
-                        found += old.execute(f"SELECT * FROM {table} ORDER BY 1 {direction}")
-                    if found:
-                        self.write([(f"REPLACE INTO {table} VALUES (?{', ?' * (len(found[0]) - 1)})", found)])
-
 
 def is_damage(error: sqlite3.DatabaseError) -> bool:
     # Python's own errors, such as of text that is not UTF-8, have no name.
@@ -96,6 +88,31 @@ def set_aside(path: Path, cause: Exception) -> Path:
         Path(f"{path}-wal").replace(f"{aside}-wal")
     log.error("damaged %s set aside: file=%s cause=%s", path.stem, aside, cause)
     return aside
+
+
+def salvage(damaged: Path, db: sqlite3.Connection) -> None:
+    """Copies what can be read of the tables that `db` has."""
+    tables = db.execute("SELECT name FROM sqlite_schema WHERE type = 'table' ORDER BY name").fetchall()
+    with closing(sqlite3.connect(damaged)) as old:
+        for (table,) in tables:
+            rows = _readable(old, table)
+            while some := list(islice(rows, _SALVAGED_AT_ONCE)):
+                with db:
+                    db.executemany(f"REPLACE INTO {table} VALUES (?{', ?' * (len(some[0]) - 1)})", some)
+
+
+def delete_set_aside(folder: Path) -> None:
+    """A device cannot be picked out of a damaged file."""
+    for file in [*folder.glob("*.damaged"), *folder.glob("*.damaged-*")]:
+        file.unlink()
+
+
+def _readable(damaged: sqlite3.Connection, table: str) -> Iterator[Any]:
+    """From both ends, up to the damage."""
+    for direction in ("ASC", "DESC"):
+        with suppress(sqlite3.DatabaseError):
+            yield from damaged.execute(f"SELECT * FROM {table} ORDER BY 1 {direction}")
+            return
 
 
 def _open(path: Path, tables: str, version: int) -> sqlite3.Connection:

@@ -30,7 +30,7 @@ class Outbox:
     def __init__(
         self, session: Session | None, spool: StateDatabase, max_bytes: float, counters: Counters
     ) -> None:
-        self._session, self._counters = session, counters
+        self._session, self._spool, self._counters = session, spool, counters
         self.queue = DurableQueue(spool, ANSWERS, self._dropped, max_bytes=max_bytes)
         self._connection: Connection | None = None
         self._sent = 0  # the last number handed to this connection
@@ -73,6 +73,7 @@ class Outbox:
             if is_of_device(message.topic, device):
                 self.queue.remove(number)
         self.queue.save_changes()
+        self._spool.scrub()
 
     def save_if_stalled(self) -> None:
         """Call now and then. A broker can hang long before its connection is known to be dead."""

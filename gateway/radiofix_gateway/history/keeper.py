@@ -17,7 +17,7 @@ from radiofix_edge.answer import Position
 from radiofix_edge.zones.events import Event
 from radiofix_gateway.background import in_background
 from radiofix_gateway.delivery.database import is_damage, set_aside
-from radiofix_gateway.history.store import DAY, Batch, HistoryStore, Row, fields_of, key_of
+from radiofix_gateway.history.store import DAY, Batch, HistoryStore, Row, fields_of, key_of, number_of
 from radiofix_gateway.outlets.record import Record
 
 log = logging.getLogger(__name__)
@@ -35,7 +35,7 @@ class History:
     def __init__(self, path: Path, days: float, max_bytes: float) -> None:
         self._path, self._days, self._max_bytes = path, days, max_bytes
         self._positions: list[Row] = []
-        self._latest: dict[str, Row] = {}
+        self._latest: dict[str, Row | None] = {}  # None for a device that has made room
         self._events: list[Event] = []
         self._is_full, self._turn = asyncio.Event(), asyncio.Lock()
         self._trimmed = -math.inf
@@ -45,15 +45,18 @@ class History:
     def restored(self, events: int) -> tuple[list[tuple[float, Position]], list[Event]]:
         """Each device's last position, and that many of the newest events. Call it before `run`."""
         try:
-            return self._opened().latest(), self._opened().events(events)
+            return self._mending(lambda store: (store.latest(), store.events(events)))
         except (sqlite3.DatabaseError, msgspec.DecodeError) as error:
             self._fail(error)
             return [], []
 
     def __call__(self, records: Sequence[Record]) -> tuple[()]:
         for record in records:
+            if evicted := record.answer.timing.forgotten:
+                self._latest[key_of(evicted)] = None
             if (fix := record.named_position) and (moment := record.answer.timing.time) is not None:
-                self._positions.append(row := (key_of(fix.device), moment, fields_of(fix)))
+                row = key_of(fix.device), moment, fields_of(fix), number_of(record.frame)
+                self._positions.append(row)
                 if not fix.late:
                     self._latest[row[0]] = row
         if len(self._positions) >= _FULL_BATCH:
@@ -75,11 +78,13 @@ class History:
         async with self._turn:
             self._is_full.clear()
             positions, latest, events = self._positions, self._latest, self._events
-            if not (positions or events) and time.monotonic() < self._trimmed + _TRIM_INTERVAL:
+            if not (positions or latest or events) and time.monotonic() < self._trimmed + _TRIM_INTERVAL:
                 return
             self._positions, self._latest, self._events = [], {}, []
+            evicted = [key for key, row in latest.items() if row is None]
+            batch = Batch.of(positions, [row for row in latest.values() if row], events, evicted)
             try:
-                await in_background(partial(self._write, Batch.of(positions, [*latest.values()], events)))
+                await in_background(partial(self._mending, partial(self._write, batch)))
                 self.problem = None
             except sqlite3.DatabaseError as error:
                 self._positions, self._latest = positions + self._positions, latest | self._latest
@@ -94,14 +99,18 @@ class History:
                 return reading(store)
 
         await asyncio.shield(self.flush())
-        return await in_background(work)
+        try:
+            return await in_background(work)
+        except sqlite3.DatabaseError as error:
+            if not is_damage(error):
+                raise
+        return await asyncio.shield(self._in_turn(reading))
 
     async def forget(self, device: str) -> bool:
         """False if the disk refuses."""
         await self.flush()
         try:
-            async with self._turn:
-                await in_background(lambda: self._opened().forget(device))
+            await asyncio.shield(self._in_turn(lambda store: store.forget(device)))
         except sqlite3.DatabaseError as error:
             self._fail(error)
         return self.problem is None
@@ -115,11 +124,31 @@ class History:
         self._store = self._store or HistoryStore(self._path, writable=True)
         return self._store
 
-    def _write(self, batch: Batch) -> None:
-        now, store = time.time(), self._opened()
-        store.trim(int(now / DAY - self._days), self._max_bytes)
+    async def _in_turn(self, work: Callable[[HistoryStore], Result]) -> Result:
+        async with self._turn:
+            return await in_background(partial(self._mending, work))
+
+    def _mending(self, work: Callable[[HistoryStore], Result]) -> Result:
+        """If it meets damage, it is done again on what can be read."""
+        try:
+            return work(self._opened())
+        except sqlite3.DatabaseError as error:
+            if not is_damage(error):
+                raise
+            self.close()
+            damaged = set_aside(self._path, error)
+        self._opened().salvage(damaged)
+        return work(self._opened())
+
+    def _write(self, batch: Batch, store: HistoryStore) -> None:
+        now = time.time()
+        is_trimmed = store.trim(int(now / DAY - self._days), self._max_bytes)
         store.add(int(now / DAY), batch)
-        self._trimmed = time.monotonic()
+        self._trimmed = time.monotonic() if is_trimmed else -math.inf
+        for file in self._path.parent.glob(f"{self._path.stem}.damaged*"):  # its positions expire too
+            with suppress(OSError):
+                if file.stat().st_mtime < now - self._days * DAY:
+                    file.unlink()
 
     def _fail(self, error: Exception) -> None:
         """Positions matter more than their history, so the service carries on."""

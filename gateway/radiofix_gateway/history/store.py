@@ -2,6 +2,7 @@
 
 import shutil
 import sqlite3
+import zlib
 from collections.abc import Iterator, Sequence
 from operator import attrgetter
 from pathlib import Path
@@ -11,9 +12,11 @@ import msgspec
 
 from radiofix_edge.answer import Position
 from radiofix_edge.errors import refuse_newer
+from radiofix_edge.frame import Frame
 from radiofix_edge.names import canonical_name
 from radiofix_edge.times import format_time
 from radiofix_edge.zones.events import Event, PresenceEvent, ZoneEvent
+from radiofix_gateway.delivery.database import salvage
 
 FILE_NAME = "history.sqlite"
 FORMAT_VERSION = 1
@@ -41,18 +44,19 @@ _TABLES = """
 # A whole batch is one statement, which leaves Python's lock free for the frames.
 _EACH = "json_extract(value, '$[0]'), json_extract(value, '$[1]')"
 _ADD = f"""INSERT OR IGNORE INTO positions
-    SELECT ?, {_EACH}, ifnull(json_extract(value, '$[2][0]'), -1), json_extract(value, '$[2]')
+    SELECT ?, {_EACH}, ifnull(json_extract(value, '$[3]'), -1), json_extract(value, '$[2]')
     FROM json_each(?)"""
 _ADD_LATEST = f"""REPLACE INTO latest (day, device, time, fields)
     SELECT ?, {_EACH}, json_extract(value, '$[2]') FROM json_each(?)"""
 _ADD_EVENTS = f"INSERT INTO events (day, device, body) SELECT ?, {_EACH} FROM json_each(?)"
+_DROP_LATEST = "DELETE FROM latest WHERE device IN (SELECT value FROM json_each(?))"
 _DROP_OLDEST = """DELETE FROM positions WHERE (day, device, time, counter) IN
     (SELECT day, device, time, counter FROM positions WHERE day < ? LIMIT ?)"""
 _KEPT_EVENTS = 1000
 _DROPPED_AT_ONCE = 20_000  # rows
 _LEFT_FREE = 100e6  # bytes of the disk, for the spool and the system
 
-Row = tuple[str, float, tuple[Any, ...]]  # the device's key, the time, and the fields
+Row = tuple[str, float, tuple[Any, ...], int]  # the device's key, the time, the fields and `number_of`
 fields_of = attrgetter(*_FIELDS)
 
 
@@ -62,15 +66,27 @@ class Batch(NamedTuple):
     positions: str  # of rows
     latest: str
     events: str  # of pairs of a device's key and an event
+    evicted: str  # of the keys of devices that have made room for others
 
     @classmethod
-    def of(cls, positions: Sequence[Row], latest: Sequence[Row], events: Sequence[Event]) -> "Batch":
+    def of(
+        cls,
+        positions: Sequence[Row],
+        latest: Sequence[Row],
+        events: Sequence[Event],
+        evicted: Sequence[str] = (),
+    ) -> "Batch":
         keyed = [(key_of(event.device), event) for event in events]
-        return cls(*(msgspec.json.encode(each).decode() for each in (positions, latest, keyed)))
+        return cls(*(msgspec.json.encode(each).decode() for each in (positions, latest, keyed, evicted)))
 
 
 def key_of(device: str) -> str:
     return device.casefold().replace("\0", "\ufffd")  # SQLite's JSON ends a text at NUL
+
+
+def number_of(frame: Frame) -> int:
+    """Tells a repeat from another frame of the same time: the counter, or else a negative checksum."""
+    return -1 - zlib.crc32(msgspec.msgpack.encode(frame.readings)) if frame.counter is None else frame.counter
 
 
 class HistoryStore:
@@ -92,35 +108,52 @@ class HistoryStore:
 
     def add(self, day: int, batch: Batch) -> None:
         with self._db:
-            for statement, rows in zip((_ADD, _ADD_LATEST, _ADD_EVENTS), batch, strict=True):
-                self._db.execute(statement, (day, rows))
+            self._db.execute(_ADD, (day, batch.positions))
+            self._db.execute(_ADD_LATEST, (day, batch.latest))
+            self._db.execute(_ADD_EVENTS, (day, batch.events))
+            self._db.execute(_DROP_LATEST, (batch.evicted,))
 
-    def trim(self, first_day: int, max_bytes: float) -> None:
-        """Drops some of what is older, or of the oldest if room is short. Call it with each `add`."""
+    def salvage(self, damaged: Path) -> None:
+        salvage(damaged, self._db)
+
+    def trim(self, first_day: int, max_bytes: float) -> bool:
+        """Drops some of what is older, or of the oldest if room is short. False if more may have to go."""
         page = self._number("PRAGMA page_size")
         spare, size = (page * self._number(f"PRAGMA {each}_count") for each in ("freelist", "page"))
         is_full = size - spare > max_bytes or shutil.disk_usage(self._path).free + spare < _LEFT_FREE
         with self._db:
-            self._db.execute(_DROP_OLDEST, (1 << 60 if is_full else first_day, _DROPPED_AT_ONCE))
+            dropped = self._db.execute(_DROP_OLDEST, (1 << 60 if is_full else first_day, _DROPPED_AT_ONCE))
             self._db.execute("DELETE FROM latest WHERE day < ?", (first_day,))
             self._db.execute(
                 "DELETE FROM events WHERE day < ? OR id <= (SELECT max(id) FROM events) - ?",
                 (first_day, _KEPT_EVENTS),
             )
+        return dropped.rowcount < _DROPPED_AT_ONCE
 
     def positions(
         self, device: str | None, since: float, before: float, most: int = -1
     ) -> Iterator[Position]:
         """In time order, late ones included. A repeat that arrived on another day counts once."""
         days = ", ".join(map(str, self._days()))
-        chosen = "AND device = :device" if device is not None else ""
+        chosen = "" if device is None else "AND device IN (SELECT value FROM json_each(:keys))"
+        keys = [] if device is None else [key_of(each) for each in self.ids_of(device)]
         rows = self._db.execute(
             f"""SELECT time, min(fields) FROM positions
             WHERE day IN ({days}) {chosen} AND time >= :since AND time < :before
             GROUP BY time, device, counter ORDER BY time, device, counter LIMIT :most""",
-            {"device": self._key_for(device or ""), "since": since, "before": before, "most": most},
+            {"keys": msgspec.json.encode(keys).decode(), "since": since, "before": before, "most": most},
         )
         return (_position(*row) for row in rows)
+
+    def ids_of(self, device: str) -> list[str]:
+        """Of the devices that have this name, unless it is an id. What is neither is taken for an id."""
+        given, name = canonical_name(device), device.strip().casefold()
+        if self._db.execute("SELECT 1 FROM latest WHERE device = ?", (key_of(given),)).fetchone():
+            return [given]
+        rows = self._db.execute(
+            "SELECT json_extract(fields, '$[1]'), json_extract(fields, '$[2]') FROM latest"
+        )
+        return [each for each, its_name in rows if its_name and its_name.casefold() == name] or [given]
 
     def latest(self) -> list[tuple[float, Position]]:
         """Each device's, with its time, the oldest first."""
@@ -151,17 +184,6 @@ class HistoryStore:
 
     def close(self) -> None:
         self._db.close()
-
-    def _key_for(self, device: str) -> str:
-        """Of an id in any spelling, or else of a name."""
-        key = key_of(canonical_name(device))
-        found = self._db.execute(
-            """SELECT device FROM latest
-            WHERE device = :key OR json_extract(fields, '$[2]') = :name COLLATE NOCASE
-            ORDER BY device != :key, time DESC""",
-            {"key": key, "name": device.strip()},
-        ).fetchone()
-        return str(found[0]) if found else key
 
     def _days(self) -> Iterator[int]:
         day = -1

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from radiofix_edge.atomic import atomic_write
+from radiofix_gateway.delivery.database import delete_set_aside
 
 if TYPE_CHECKING:
     from radiofix_gateway.service.parts import Parts
@@ -34,7 +35,11 @@ async def forget_on_request(parts: "Parts") -> None:
             parts.outbox.queue.save()  # the messages that clear its topics
             if parts.alerts:
                 parts.alerts.forget(device)
+            else:  # what waits there has no target any more
+                for file in parts.state.path.glob("alerts.sqlite*"):
+                    file.unlink()
             if parts.history is None or await parts.history.forget(device):
+                delete_set_aside(parts.state.path)
                 request.unlink()
                 log.info("a device was forgotten")
         await asyncio.sleep(_LOOK_INTERVAL)

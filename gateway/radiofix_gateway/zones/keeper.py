@@ -28,6 +28,7 @@ log = logging.getLogger(__name__)
 RECENT_EVENTS = 50
 _LOOK_INTERVAL = 2.0  # seconds between looks for silent devices and an edited file
 _CLOCK_STEP = 5.0  # seconds; a Pi that learns the time has not listened meanwhile
+_IN_DEGREES = {b"degrees": True, b"metres": False}
 
 
 class ZoneKeeper:
@@ -44,7 +45,8 @@ class ZoneKeeper:
         self._watch = ZoneWatch(None, rules, store.states())
         self._model: Model | None = None
         self._drawing: Drawing | None = None  # the last that was taken, or that waits for a model
-        self._in_degrees: bool | None = None  # how it was read
+        self._units_file = kept_file.with_suffix(".units")  # how the kept zones were read
+        self._in_degrees = _IN_DEGREES.get(_content(self._units_file))
         self._file_problem: str | None = None
         self._fit_problem: str | None = None
         self._is_new = bool(self._path)  # the file has not been taken yet
@@ -53,6 +55,7 @@ class ZoneKeeper:
         if self._path:
             try:
                 self._drawing = read_drawing(self._path, _note)
+                self._is_new = self._drawing.text != _content(kept_file)
             except InputError as error:
                 if not kept_file.exists():
                     raise
@@ -186,9 +189,11 @@ class ZoneKeeper:
         self._drawing, self._in_degrees, self._is_new = drawing, zones.in_degrees, False
         self._file_problem = self._fit_problem = None
         with suppress(OSError):  # a full disk must not cost the zones
-            if not self._kept_file.exists() or self._kept_file.read_bytes() != drawing.text:
-                with atomic_write(self._kept_file, 0o600) as file:
-                    file.write(drawing.text)
+            units = b"degrees" if zones.in_degrees else b"metres"
+            for path, content in ((self._kept_file, drawing.text), (self._units_file, units)):
+                if _content(path) != content:
+                    with atomic_write(path, 0o600) as file:
+                        file.write(content)
         return True
 
     def _file_stamp(self) -> tuple[int, ...] | None:
@@ -197,6 +202,10 @@ class ZoneKeeper:
                 status = self._path.stat()
                 return status.st_ino, status.st_mtime_ns, status.st_size
         return ()
+
+
+def _content(path: Path) -> bytes:
+    return path.read_bytes() if path.exists() else b""
 
 
 def _reported(error: InputError) -> str:

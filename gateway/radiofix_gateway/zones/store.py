@@ -31,13 +31,14 @@ class ZoneStore:
         self._unsaved: dict[str, DeviceState | None] = {}
 
     def states(self) -> list[DeviceState]:
+        """In the order in which they should make room: those that were heard only once come first."""
         states = []
         for (stored,) in self._database.rows("SELECT state FROM devices"):
             try:
                 states.append(decode_state(stored))
             except DamagedStateError as error:
                 log.error("a device starts afresh: file=%s cause=%s", self._database.path, error)
-        return sorted(states, key=lambda state: state.time or 0)
+        return sorted(states, key=lambda state: (state.interval is not None, state.time or 0))
 
     def forget(self, device: str) -> None:
         """Also its events that still wait."""
