@@ -122,7 +122,7 @@ def test_discovery_is_renewed_when_home_assistant_or_the_broker_restarts(rig):
     site.observer.send(stay("van", "west"))
     site.observer.answers(4)
     site.observer.publish("homeassistant/status", b"online")
-    wait_for(lambda: len(site.observer.bodies("config")) == 2, "the second discovery")
+    wait_for(lambda: len(site.observer.bodies("position/config")) == 2, "the second discovery")
     site.broker.kill()
     site.broker.start()
     wait_for(lambda: "radiofix/devices/van/current" in site.retained(), "the position again")
@@ -233,7 +233,7 @@ def test_invented_names_come_back_with_no_restart_and_evict_no_real_device_after
     assert len(site.shown()) == 20
     site.observer.send(frame("east", 1, 0, f"more-{n}") for n in range(30))
     site.observer.answers(134)
-    wait_for(lambda: len(site.retained()) == 3 * 20, "the older topics to be cleared")
+    wait_for(lambda: str([*site.retained()]).count("/position") == 2 * 20, "the older topics to be cleared")
     assert "radiofix/devices/van/position" in site.retained()
 
 
