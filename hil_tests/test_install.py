@@ -37,6 +37,10 @@ def answers(tools, model, frames):
     return [json.loads(line) for line in output.splitlines()]
 
 
+def bench(tools, model):
+    return json.loads(run(tools / "radiofix", "bench", model, "--json", "--seconds", "0", cwd=tools).stdout)
+
+
 @pytest.fixture(scope="module")
 def wheel(tmp_path_factory):
     folder = tmp_path_factory.mktemp("wheel")
@@ -59,6 +63,8 @@ def test_the_plain_install_locates_and_cannot_train(wheel, yard, yard_model, tmp
     assert any("latitude" in answer for answer in located)
     assert "locate" in run(tools / "radiofix", "--help", cwd=tmp_path).stdout  # loads every command
 
+    assert bench(tools, yard_model)["runtime"].startswith("ai-edge-litert ")
+
     refusal = run(tools / "radiofix", "train", yard / "survey.jsonl", "-o", "m", cwd=tmp_path, check=False)
     assert refusal.returncode == 1
     assert "'train' extra" in refusal.stderr
@@ -78,6 +84,11 @@ def environment_of_32_bit_arm(wheel, tmp_path):
 
 def test_the_runtime_of_32_bit_arm_gives_the_same_positions(wheel, yard, yard_model, tmp_path):
     tools = environment_of_32_bit_arm(wheel, tmp_path)
+    cost = bench(tools, yard_model)
+    assert (cost["runtime"], cost["operators"]) == (
+        "tflite-runtime 2.14.0",
+        bench(TOOLS, yard_model)["operators"],
+    )
     old, new = (answers(where, yard_model, yard / "test.jsonl") for where in (tools, TOOLS))
     assert [answer.keys() for answer in old] == [answer.keys() for answer in new]
     pairs = [pair for pair in zip(old, new, strict=True) if "latitude" in pair[0]]

@@ -10,6 +10,7 @@ from radiofix_edge.locator.self_test import self_test
 from radiofix_edge.model import Model
 from radiofix_gateway.doctor.findings import Finding
 from radiofix_gateway.doctor.machine import check_folder
+from radiofix_gateway.models.cost import misfits
 from radiofix_gateway.models.sources import NoModelYetError, model_source
 from radiofix_gateway.models.watch import kept_file
 from radiofix_gateway.settings import URL_ATTEMPT, Settings
@@ -32,8 +33,11 @@ def check_model(location: str, settings: Settings) -> tuple[Finding, Model | Non
             model = Model.load(kept)
             return Finding("warn", "model", f"{error}. The last good one, {model.id}, stands in"), model
         if settings.db and isinstance(error, NoModelYetError):
-            return Finding("warn", "model", f"{error}. Until then the service only collects"), None
+            meanwhile = "the service only collects, and goes by the gateways' places where uplinks have them"
+            return Finding("warn", "model", f"{error}. Until then {meanwhile}"), None
         return Finding("FAIL", "model", str(error)), None
+    if faults := misfits(model):
+        return Finding("warn", "model", f"{model.id} does not fit this machine: {faults[0]}"), model
     receivers = counted(len(model.manifest.inputs.receivers), "receiver")
     return Finding("ok", "model", f"{model.id} from {source.name} runs, and knows {receivers}"), model
 
