@@ -12,3 +12,11 @@ class NumberRange(click.FloatRange):
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
         number = float(super().convert(value, param, ctx))
         return self.fail("it is not a number.", param, ctx) if math.isnan(number) else number
+
+
+def share(text: str) -> float:
+    """From 0 to 1, given as 0.9, 90 or 90%."""
+    number = float(text.strip().removesuffix("%"))
+    if not 0 <= number <= 100:
+        raise ValueError(f"{text} is no share; write it like 0.9 or 90")
+    return number / 100 if number > 1 or "%" in text else number
