@@ -174,9 +174,10 @@ def test_a_gateway_boots_without_its_server(rig, broker, observer):
     assert "models serve" in other.stderr
 
 
-def test_a_folder_is_followed_from_empty(rig, broker, observer):
+@pytest.mark.parametrize("left", ["", "versions"])  # by a first publish that was killed
+def test_a_folder_is_followed_from_empty(rig, broker, observer, left):
     folder = rig.folder / "models"
-    folder.mkdir()
+    (folder / left).mkdir(parents=True)
     rig.service("--mqtt", broker.url, "--db", rig.folder / "site.db", *QUICKLY, model=folder)
     radiofix("models", "publish", rig.model, "--dir", folder)
     observer.status(model=model_id(rig.model), model_problem=None)

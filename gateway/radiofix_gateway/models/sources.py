@@ -54,8 +54,13 @@ class _Disk:
 
     def _from_folder(self) -> Model | None:
         folder = ModelFolder(self._path)
-        if not any(self._path.iterdir()) or (version := folder.index().active) is None:
-            raise NoModelYetError(f"{self._path}: no version is active; run `radiofix models publish`")
+        # A first publish may be under way, or was cut short. Loose models mean that the path is wrong.
+        is_new = not any(
+            each.name == "index.json" or each.suffix == ".tflite" for each in self._path.iterdir()
+        )
+        if is_new or (version := folder.index().active) is None:
+            cure = "run `radiofix retrain` or `radiofix models publish`"
+            raise NoModelYetError(f"{self._path}: no version is active; {cure}")
         if version == self._given:
             return None
         model = Model(folder.read(version), f"{self._path}: {version}")

@@ -108,5 +108,6 @@ class ModelWatch:
 
     def _report(self, error: ModelError) -> None:
         if str(error) != self.problem:
-            log.error("model not taken: cause=%s", error)
+            is_usual = isinstance(error, NoModelYetError) and self._offered is None  # on a new site
+            log.log(logging.WARNING if is_usual else logging.ERROR, "model not taken: cause=%s", error)
         self.problem = str(error)
