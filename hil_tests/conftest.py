@@ -8,7 +8,9 @@ import pytest
 from hil_tests.harness.observer import Observer
 from hil_tests.harness.postgres import db, postgres  # noqa: F401
 from hil_tests.harness.rig import Rig
-from hil_tests.harness.traffic import RECORDINGS
+from radiofix.flags.ranges import share
+
+SERVICE_FLAGS = ("--alias", "--box", "--device")
 
 
 def pytest_addoption(parser):
@@ -16,11 +18,39 @@ def pytest_addoption(parser):
     add("--board-mqtt", metavar="URL", help="The broker of a board that runs the service.")
     add("--board-serial", metavar="PORT", help="This machine's end of a cable to the board's serial port.")
     add("--board-ca-file", type=Path, help="The CA of the board's broker.")
-    add("--recording", type=Path, default=RECORDINGS / "yard.jsonl", help="The recording to replay.")
-    add("--truth", type=Path, default=RECORDINGS / "yard.truth.jsonl", help="Its frames, with their truth.")
-    add("--max-mean-error", type=float, default=70.0, help="In metres. The yard's centre scores over 150.")
+    add("--model", type=Path, help="Your own model. Only the replay test then runs.")
+    add("--recording", type=Path, help="Your own recording. Only the replay test then runs.")
+    add("--truth", type=Path, help="Frames with device, counter and truth, if the recording lacks it.")
+    add("--max-mean", "--max-mean-error", type=float, help="Metres. Default: twice the model's own figure.")
+    add("--min-coverage95", type=share, help="How often radius95 must hold, as 0.9 or 90.")
+    add("--min-fixes", type=share, help="The share of frames that must get a position. Default: 95.")
+    for flag in SERVICE_FLAGS:
+        add(flag, action="append", default=[], help="As for `radiofix run`.")
     add("--antwerp-model", type=Path, help="Test this model, in place of training a quick one.")
     add("--replay-speed", type=float, default=0.0, help="Times real speed; 0 for no pauses.")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "any_site: it can judge a user's own model and recording")
+    for flag in ("--model", "--recording", "--truth"):
+        if (path := config.getoption(flag, None)) and not path.exists():
+            raise pytest.UsageError(f"{flag} {path}: there is no such file")
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("--model", None) or config.getoption("--recording", None):
+        config.hook.pytest_deselected(
+            items=[each for each in items if not each.get_closest_marker("any_site")]
+        )
+        items[:] = [each for each in items if each.get_closest_marker("any_site")]
+
+
+def pytest_terminal_summary(terminalreporter):
+    """A pass shows its figures too."""
+    for report in terminalreporter.getreports("passed") + terminalreporter.getreports("failed"):
+        if figures := dict(getattr(report, "user_properties", ())).get("figures"):
+            terminalreporter.section("replay")
+            terminalreporter.line(figures)
 
 
 class Site(NamedTuple):
@@ -43,13 +73,15 @@ def site(request, tmp_path_factory):
     option = request.config.getoption
     url, port, ca_file = (option(f"--board-{name}", None) for name in ("mqtt", "serial", "ca-file"))
     folder = tmp_path_factory.mktemp("site")
-    with Rig(folder, None if url else request.getfixturevalue("yard_model")) as rig:
+    model = None if url else option("--model", None) or request.getfixturevalue("yard_model")
+    with Rig(folder, model) as rig:
         if url:
             flags = [*(["--serial", port] if port else []), *(["--ca-file", ca_file] if ca_file else [])]
         else:
             url, port = rig.broker().url, folder / "tty"
             flags = ["--pty", port]
-            rig.service("--mqtt", url, "--serial", port)
+            given = [f"{flag}={value}" for flag in SERVICE_FLAGS for value in option(flag, [])]
+            rig.service("--mqtt", url, "--serial", port, *given)
         observer = rig.observer(url, ca_file=ca_file)
         observer.status(state="online")
         yield Site(observer, ["--mqtt", url, *flags], bool(port))

@@ -4,22 +4,24 @@ import json
 
 import pytest
 
+from hil_tests.harness.own_replay import Replay
 from hil_tests.harness.processes import radiofix, wait_for
 from hil_tests.harness.traffic import RECORDINGS, counters, errors, frame, lines, read_lines
 
 
-def test_a_recording_gives_each_frame_one_position_near_its_truth(site, pytestconfig):
-    option = pytestconfig.getoption
-    if not site.has_serial and b'"kind":"serial"' in option("--recording").read_bytes():
-        pytest.skip("the recording has serial traffic: give --board-serial")
-    truths = read_lines(option("--truth"))
+@pytest.fixture(scope="module")
+def replay(pytestconfig):
+    return Replay(pytestconfig.getoption)
 
-    radiofix("replay", option("--recording"), "--speed", option("--replay-speed"), *site.replay_flags)
 
-    answers = site.observer.answers(len(truths), {truth["device"] for truth in truths})
-    metres = errors(answers, truths)
-    assert len(metres) >= 0.95 * len(truths)
-    assert metres.mean() <= option("--max-mean-error")
+@pytest.mark.any_site
+def test_a_recording_gives_each_frame_one_position_near_its_truth(replay, site, request):
+    answers = replay.play(site)
+
+    figures, faults = replay.judge(answers)
+    request.node.user_properties.append(("figures", figures))
+    if faults:
+        pytest.fail("; ".join(faults), pytrace=False)
     assert {answer["model"] for answer in answers} == {site.observer.status(state="online")["model"]}
 
 

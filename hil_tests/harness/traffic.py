@@ -3,10 +3,13 @@
 import base64
 import json
 import struct
+from collections import Counter, defaultdict, deque
 from pathlib import Path
 
 import numpy as np
 
+from radiofix_edge.frame import UNKNOWN_DEVICE
+from radiofix_edge.names import name_key
 from radiofix_edge.site import great_circle
 
 RECORDINGS = Path(__file__).parent.parent / "recordings"
@@ -57,16 +60,33 @@ def conduit_copies(counter, device="02cc0000000000aa"):
     ]
 
 
-def errors(answers, truths):
-    """Metres from each position to its frame's truth. Every frame must have exactly one answer."""
-    by_key = {(answer["device"], answer["counter"]): answer for answer in answers}
-    assert len(by_key) == len(answers), "a frame was answered twice"
-    assert by_key.keys() == {(truth["device"], truth["counter"]) for truth in truths}
-    pairs = [(by_key[truth["device"], truth["counter"]], truth["truth"]) for truth in truths]
-    return np.array([_distance(answer, truth) for answer, truth in pairs if "reason" not in answer])
+def paired(answers, frames):
+    """Each frame with its one answer. Frames of one device and counter keep their order."""
+    waiting = defaultdict(deque)
+    for answer in answers:
+        waiting[frame_key(answer)].append(answer)
+    counts = Counter(map(frame_key, frames))
+    counts.subtract(map(frame_key, answers))
+    wrong = {key: -count for key, count in counts.items() if count}
+    assert not wrong, f"answers too many or too few, by device and counter: {list(wrong.items())[:5]}"
+    return [(each, waiting[frame_key(each)].popleft()) for each in frames]
 
 
-def _distance(first, second):
-    if "x" in second:
-        return np.hypot(first["x"] - second["x"], first["y"] - second["y"])
-    return great_circle(*([place["latitude"], place["longitude"]] for place in (first, second)))
+def frame_key(message):
+    return name_key(message.get("device") or UNKNOWN_DEVICE), message.get("counter")
+
+
+def errors(answers, frames):
+    """Metres from each position to its frame's truth, where it has one."""
+    metres = np.array([distance(answer, each.get("truth")) for each, answer in paired(answers, frames)])
+    return metres[~np.isnan(metres)]
+
+
+def distance(answer, truth):
+    """On the plan. NaN unless both have a place, in the same units."""
+    places = answer, truth or {}
+    if all("x" in place for place in places):
+        return np.hypot(answer["x"] - truth["x"], answer["y"] - truth["y"])
+    if all("latitude" in place for place in places):
+        return great_circle(*([place["latitude"], place["longitude"]] for place in places))
+    return np.nan
