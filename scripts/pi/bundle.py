@@ -51,6 +51,8 @@ def requirements(root: Path, platform: Platform, extras: list[str]) -> list[str]
 
 def make(root: Path, folder: Path, platform: Platform, extras: list[str], may_compile: bool = False) -> None:
     platform.check()
+    if obstacle := "train" in extras and platform.obstacle_to_training():
+        raise InstallError(f"leave out --extra train: {obstacle}")
     if sys.version_info < (3, 11):  # noqa: UP036
         raise InstallError("making a bundle needs Python 3.11 or newer")
     if not (root / "pyproject.toml").exists():
@@ -99,7 +101,7 @@ def _fetch(
     ):
         cure = "check the network, and pip's message above"
         if platform.arch == "armhf":
-            cure = "msgspec's come from piwheels, so make this bundle on a Pi that has internet"
+            cure = "msgspec's and PyYAML's come from piwheels, so make this bundle on a Pi that has internet"
         raise NoWheelError(f"not every wheel for {platform} could be fetched; {cure}")
 
 

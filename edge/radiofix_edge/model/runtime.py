@@ -13,6 +13,11 @@ from radiofix_edge.model.quiet import native_notes_hidden
 
 RUNTIMES = ("ai_edge_litert", "tflite_runtime")
 
+# On 32-bit ARM the runtime makes the processor drop subnormal numbers. NumPy keeps a type's limits once it
+# has worked them out, and warns if it does that afterwards.
+np.finfo(np.float32)
+np.finfo(np.float64)
+
 
 def runtime_name() -> str:
     """The installed runtime's module. Raises ModelError, with the cure, if none would work."""
