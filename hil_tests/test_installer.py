@@ -70,6 +70,46 @@ def test_no_bundle_is_begun_for_a_platform_without_a_runtime(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.parametrize(
+    ("arch", "python", "gigabytes", "cause"),
+    [
+        ("arm64", "3.11", 1.93, None),
+        ("arm64", "3.13", 8, None),
+        ("arm64", "3.11", 0.95, "this machine has 0.9 GB"),
+        ("armhf", "3.11", 4, "install the 64-bit"),
+    ],
+)
+def test_a_board_that_cannot_train_is_told_what_to_do(arch, python, gigabytes, cause):
+    from pi.platforms import Platform
+
+    obstacle = Platform(arch, python).obstacle_to_training(gigabytes * 1e9)
+    assert (cause in obstacle and "on a laptop" in obstacle) if cause else obstacle is None
+
+
+def test_no_training_bundle_is_begun_for_32_bit_arm(tmp_path):
+    result = install_pi("--make-bundle", tmp_path / "bundle", "--arch", "armhf", "--extra", "train")
+    assert result.stderr.startswith("Error: leave out --extra train: TensorFlow needs a 64-bit system")
+    assert not list(tmp_path.iterdir())
+
+
+def test_the_timer_is_enabled_once_and_goes_from_a_board_that_cannot_train(tmp_path, monkeypatch):
+    from pi import system
+
+    (tmp_path / "systemctl").write_text(f'#!/bin/sh\necho "$2 $3" >>"{tmp_path}/calls"\n')
+    (tmp_path / "systemctl").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
+    for unit in ("RETRAIN", "TIMER"):
+        monkeypatch.setattr(system, unit, tmp_path / getattr(system, unit).name)
+
+    assert [system._set_timer(FILES, wanted) for wanted in (False, True, True)] == [False, True, False]
+    assert system.TIMER.read_text() == (FILES / system.TIMER.name).read_text()
+    system._set_timer(FILES, False)
+    assert not list(tmp_path.glob("radiofix-*"))
+    assert (
+        tmp_path / "calls"
+    ).read_text() == "enable radiofix-retrain.timer\ndisable radiofix-retrain.timer\n"
+
+
 @pytest.fixture
 def stand_in_ssh(tmp_path):
     """An environment whose ssh only keeps what it is given."""
@@ -107,8 +147,9 @@ def test_the_config_is_valid_also_with_every_example_in_force(tmp_path):
 
 
 @pytest.mark.skipif(not shutil.which("systemd-analyze"), reason="systemd is not installed")
-def test_systemd_accepts_the_unit_and_rates_it_hardened(tmp_path):
-    unit = tmp_path / "radiofix.service"
+@pytest.mark.parametrize("name", ["radiofix.service", "radiofix-retrain.service"])
+def test_systemd_accepts_the_unit_and_rates_it_hardened(tmp_path, name):
+    unit = tmp_path / name
     unit.write_text(
         (FILES / unit.name).read_text().replace("/opt/radiofix/current/bin/radiofix", "/bin/true")
     )

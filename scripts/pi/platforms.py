@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import math
 import platform
 import re
 import sys
 from typing import NamedTuple
 
 _NEWEST_PYTHON = (3, 14)  # for which ai-edge-litert has wheels
+_TRAINING_MEMORY = 1.8e9  # bytes: training's 1.5 GB, the service and the system. A 2 GB Pi has about 1.9.
+_ELSEWHERE = "run `radiofix retrain` on a laptop or server, as docs/install.md shows"
 _NEWEST_GLIBC = 36  # Bookworm's minor version
 _WHEEL_MACHINES = {"arm64": "aarch64", "armhf": "armv7l", "amd64": "x86_64"}
 
@@ -44,6 +47,17 @@ class Platform(NamedTuple):
     def wheel_tags(self) -> list[str]:
         glibcs = [f"manylinux_2_{minor}" for minor in range(_NEWEST_GLIBC, 16, -1)]
         return [f"{kind}_{self.machine}" for kind in (*glibcs, "manylinux2014", "linux")]
+
+    def obstacle_to_training(self, memory: float = math.inf) -> str | None:
+        """Why a machine with that many bytes cannot train, and what to do."""
+        if self.arch == "armhf":
+            return f"TensorFlow needs a 64-bit system; install the 64-bit Raspberry Pi OS, or {_ELSEWHERE}"
+        if memory < _TRAINING_MEMORY:
+            return (
+                f"training takes up to 1.5 GB, and this machine has {memory / 1e9:.1f} GB in all; "
+                f"use one with 2 GB or more, or {_ELSEWHERE}"
+            )
+        return None
 
     def check(self) -> None:
         if not re.fullmatch(r"3\.\d+", self.python):

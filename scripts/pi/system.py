@@ -22,6 +22,7 @@ COMMAND = Path("/usr/local/bin/radiofix")
 CONFIG = Path("/etc/radiofix/radiofix.toml")
 DATA = Path("/var/lib/radiofix")
 UNIT = Path("/etc/systemd/system/radiofix.service")
+RETRAIN, TIMER = (UNIT.with_name(f"radiofix-retrain.{kind}") for kind in ("service", "timer"))
 
 _EXTRAS = "extras.txt"
 _LOADS = (
@@ -47,7 +48,7 @@ def check_machine() -> None:
 
 def fetch(root: Path, folder: Path, extras: list[str]) -> None:
     """Make a bundle for this machine."""
-    platform, extras = Platform.here(), _with_installed(extras)
+    platform = Platform.here()
     _apt_install("python3-venv", *_debian_packages(extras))
     try:
         bundle.make(root, folder, platform, extras)
@@ -63,7 +64,7 @@ def install(folder: Path, extras: list[str]) -> None:
     contents, here = bundle.read(folder), Platform.here()
     if contents.platform != here:
         raise InstallError(f"{folder} is for {contents.platform}; make a bundle for {here}")
-    for extra in set(_with_installed(extras)) - set(contents.extras):
+    for extra in set(extras) - set(contents.extras):
         raise InstallError(f"{folder} lacks an extra that this site uses; make it with --extra {extra}")
     if missing := _missing(_debian_packages(contents.extras)):
         raise InstallError(f"a bundle holds no Debian packages; first: apt install {' '.join(missing)}")
@@ -78,7 +79,8 @@ def install(folder: Path, extras: list[str]) -> None:
     _switch_to(environment)
     if not is_upgrade:  # an upgrade respects a service that was disabled
         _run("systemctl", "--quiet", "enable", UNIT.name)
-    has_started = _restart()
+    is_new_timer = _set_timer(files, "train" in contents.extras and not obstacle_to_training())
+    has_started = _restart(is_new_timer)
 
     print(f"Installed. The settings are in {CONFIG}. Now `radiofix doctor`:")
     doctor = ["runuser", "-u", USER, "--", COMMAND, "doctor", "--config", CONFIG, "--seconds", "5"]
@@ -132,17 +134,40 @@ def _link(name: Path, target: Path) -> None:
     draft.replace(name)
 
 
-def _restart() -> bool:
+def _set_timer(files: Path, is_wanted: bool) -> bool:
+    """True if it is new. An upgrade respects a timer that was disabled or masked."""
+    was_there = os.path.lexists(TIMER)
+    if is_wanted:
+        for unit in (RETRAIN, TIMER):
+            if not unit.is_symlink():
+                _run("install", "-m", "644", files / unit.name, unit)
+        if not was_there:
+            _run("systemctl", "--quiet", "enable", TIMER.name)
+            print(f"It retrains each night. The log is in: journalctl -u {RETRAIN.stem}")
+    elif was_there:  # the card is now in a smaller board
+        _run("systemctl", "--quiet", "disable", TIMER.name)
+        for unit in (RETRAIN, TIMER):
+            unit.unlink(missing_ok=True)
+    return is_wanted and not was_there
+
+
+def _restart(is_new_timer: bool) -> bool:
     """False if the service should run and does not."""
     if not Path("/run/systemd/system").is_dir():  # an image that is being prepared
         print("systemd is not running here, so the service starts at the next boot.")
         return True
     _run("systemctl", "daemon-reload")
+    if is_new_timer:
+        _run("systemctl", "start", TIMER.name)
     is_enabled = not subprocess.call(["systemctl", "--quiet", "is-enabled", UNIT.name])
     return not subprocess.call(["systemctl", "restart" if is_enabled else "try-restart", UNIT.name])
 
 
-def _with_installed(extras: list[str]) -> list[str]:
+def obstacle_to_training() -> str | None:
+    return Platform.here().obstacle_to_training(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
+
+
+def with_installed(extras: list[str]) -> list[str]:
     record = CURRENT / _EXTRAS
     return sorted({*extras, *(record.read_text().split() if record.exists() else ())})
 
