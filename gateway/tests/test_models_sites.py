@@ -1,12 +1,17 @@
 """`models publish` tells another site's model from a new one of the same site."""
 
+from types import SimpleNamespace
+
+import numpy as np
 import pytest
 from msgspec.structs import replace
 
 from radiofix_edge.frame import Truth
 from radiofix_edge.model import Model, pack_model
+from radiofix_edge.model.manifest import Receiver
 from radiofix_edge.site import Site
 from radiofix_gateway.models.folder import ModelFolder, OtherSiteError
+from radiofix_gateway.models.sites import site_difference
 
 PLAN = Site(planar=True)
 SYDNEY = -33.87, 151.21
@@ -57,6 +62,22 @@ def test_only_another_site_is_refused(model, tmp_path, active, new, cause):
         assert len(folder.index().versions) == len(list(tmp_path.glob("versions/*"))) == 1
     folder.publish(second, 0, force=bool(cause))
     assert folder.active().id == second.id
+
+
+def test_two_networks_on_one_ground_differ_although_both_number_their_stations(model):
+    yard, random = model(), np.random.default_rng(0)
+    inputs = replace(yard.manifest.inputs, receivers=tuple(Receiver(f"BS {n}", 0.2) for n in range(30)))
+
+    def heard_from(stations):
+        away = np.linalg.norm(yard.tables.anchors[:, None, :2] - stations, axis=-1)
+        surprises = (away / 5 + random.normal(0, 10, away.shape)).clip(0, 160).astype(np.uint8)
+        tables = yard.tables._replace(expectations=np.stack([surprises, surprises], axis=-1))
+        return SimpleNamespace(manifest=replace(yard.manifest, inputs=inputs), tables=tables)
+
+    stations = random.uniform(-500, 500, (30, 2))
+    moved = np.vstack([stations[:-2], -stations[-2:]])
+    assert site_difference(heard_from(stations), heard_from(moved)) is None
+    assert "heard at other places" in site_difference(heard_from(stations), heard_from(stations[::-1]))
 
 
 def test_the_command_refuses_until_it_is_forced(cli, model, yard_model, tmp_path):

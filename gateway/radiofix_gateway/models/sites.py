@@ -1,6 +1,9 @@
 """Whether two models are of one site."""
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from radiofix_edge.model import Model
 from radiofix_edge.model.features import Features
@@ -9,6 +12,10 @@ from radiofix_edge.site import Floats, great_circle
 _FAR = 5000.0  # metres between the nearest places of two models
 _LEAST_SHARED = 1 / 3  # of what one model's receivers hear
 _MOST_PLACES = 500
+_UNIQUE_LENGTH = 12  # characters of a MAC address; a shorter name may be used anywhere
+_TELLING = 10  # receivers, from which two patterns of who hears can be compared
+_NEAREST, _CANDIDATES = 20, 10  # places that are compared, each with this many, as they may be on any floor
+_LEAST_ALIKE = 0.5  # correlation
 
 
 def site_difference(active: Model, new: Model) -> str | None:
@@ -34,7 +41,32 @@ def site_difference(active: Model, new: Model) -> str | None:
     # Where they are known to lie together, most receivers may have been replaced, as access points are.
     if apart is None and shared < _LEAST_SHARED:
         return f"the receivers that they have in common give only {shared:.0%} of the readings"
+    if first.origin is not None and second.origin is not None and _likeness(active, new) < _LEAST_ALIKE:
+        return "their receivers have the same names, but are heard at other places"
     return None
+
+
+def _likeness(active: Model, new: Model) -> float:
+    """How well the two agree, where they meet, on which receivers hear. 1 where that cannot be told."""
+    features = Features(new.manifest.inputs)
+    common = [
+        (column, other)
+        for column, each in enumerate(active.manifest.inputs.receivers)
+        if len(each.name) < _UNIQUE_LENGTH and (other := features.column(each.name)) is not None
+    ]
+    if len(common) < _TELLING:
+        return 1.0
+    here, there = (
+        _thinned(model.tables.expectations)[:, columns, 0]
+        for model, columns in zip((active, new), np.transpose(common), strict=True)
+    )
+    apart = great_circle(_ground_in_degrees(active)[:, None], _ground_in_degrees(new))
+    likeness = []
+    for row in apart.min(axis=1).argsort()[:_NEAREST]:
+        with np.errstate(invalid="ignore"):  # where all hear alike
+            correlations = np.corrcoef(here[row], there[apart[row].argsort()[:_CANDIDATES]])[0, 1:]
+        likeness.append(np.where(np.isnan(correlations), 1, correlations).max())
+    return float(np.median(likeness))
 
 
 def _share_known(model: Model, other: Model) -> float:
@@ -65,7 +97,7 @@ def _whereabouts(model: Model) -> Floats:
     return degrees if model.manifest.site.origin is None else np.vstack([degrees, _ground_in_degrees(model)])
 
 
-def _thinned(places: Floats) -> Floats:
+def _thinned(places: NDArray[Any]) -> NDArray[Any]:
     return places[:: len(places) // _MOST_PLACES + 1]
 
 
