@@ -66,7 +66,9 @@ def test_only_another_site_is_refused(model, tmp_path, active, new, cause):
 
 def test_two_networks_on_one_ground_differ_although_both_number_their_stations(model):
     yard, random = model(), np.random.default_rng(0)
-    inputs = replace(yard.manifest.inputs, receivers=tuple(Receiver(f"BS {n}", 0.2) for n in range(30)))
+    inputs = replace(
+        yard.manifest.inputs, receivers=tuple(Receiver(f"BS {n}", 0.2, "lora") for n in range(30))
+    )
 
     def heard_from(stations):
         away = np.linalg.norm(yard.tables.anchors[:, None, :2] - stations, axis=-1)
