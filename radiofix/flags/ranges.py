@@ -1,6 +1,7 @@
 """A flag's number, within bounds."""
 
 import math
+from contextlib import suppress
 from typing import Any
 
 import click
@@ -16,7 +17,9 @@ class NumberRange(click.FloatRange):
 
 def share(text: str) -> float:
     """From 0 to 1, given as 0.9, 90 or 90%."""
-    number = float(text.strip().removesuffix("%"))
+    number = math.nan
+    with suppress(ValueError):
+        number = float(text.strip().removesuffix("%"))
     if not 0 <= number <= 100:
-        raise ValueError(f"{text} is no share; write it like 0.9 or 90")
+        raise ValueError(f"{text!r} is no share; write it like 0.9 or 90")
     return number / 100 if number > 1 or "%" in text else number
