@@ -8,6 +8,9 @@ from pathlib import Path
 
 import pytest
 
+# The workers fill the cores already, and threads that wait for each other make training ten times slower.
+os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1")
+
 
 def _made_once(tmp_path_factory, name, *command):
     """The file or folder that a radiofix command writes, shared by all the workers of one test run."""

@@ -138,7 +138,7 @@ def test_a_name_neither_starts_a_log_line_nor_drives_a_terminal(outlets):
 
 def test_http_gives_names_back_and_keeps_metrics_whole(outlets):
     assert sorted(each["properties"]["device"] for each in outlets.geojson["features"]) == sorted(NAMES)
-    sample = r'# (TYPE|HELP) \w+ [\w \']+|\w+(\{(\w+="([^"\\]|\\["\\n])*",?)+\})? \d+\.0'
+    sample = r'# (TYPE|HELP) \w+ [\w \']+|\w+(\{(\w+="([^"\\]|\\["\\n])*",?)+\})? \d+\.\d+'
     assert [line for line in outlets.metrics.splitlines() if not re.fullmatch(sample, line)] == []
     assert rf'radiofix_zone_devices{{zone="=1 \"west\"\n<b>/#\\"}} {len(NAMES)}' in outlets.metrics
 

@@ -14,6 +14,7 @@ from radiofix_edge.locator import Locator
 from radiofix_edge.locator.messages import NO_KNOWN_RECEIVER, NO_READINGS, UNLIKE_THE_SURVEY
 from radiofix_edge.model import Model
 from radiofix_training.evaluation.scores import score
+from radiofix_training.simulator.drift import with_readings
 
 
 @pytest.fixture(scope="module")
@@ -32,10 +33,6 @@ def messages(model, frames, **settings):
 
 def scores(model, frames, **settings):
     return score(model.manifest.site, frames, Locator(model, **settings).locate(frames))
-
-
-def with_readings(frames, change):
-    return [replace(frame, readings=tuple(filter(None, map(change, frame.readings)))) for frame in frames]
 
 
 def weaker(reading):

@@ -1,6 +1,7 @@
 """Starts the parts that a test asks for, and ends them all after it."""
 
 import itertools
+import os
 import textwrap
 from contextlib import ExitStack
 
@@ -73,7 +74,7 @@ class Rig(ExitStack):
     def inject(self, source):
         """An environment in which Python runs `source` first."""
         (self.folder / "sitecustomize.py").write_text(textwrap.dedent(source))
-        return {"PYTHONPATH": str(self.folder)}
+        return {"PYTHONPATH": os.pathsep.join(filter(None, [str(self.folder), os.environ.get("PYTHONPATH")]))}
 
     def command(self, *arguments, env=None):
         """Any radiofix command, in the background."""

@@ -24,22 +24,30 @@ def forget(device: str, state: Path, db: str | None) -> None:
     DEVICE is its id or its name. The service may be running. A device that sends again starts afresh.
     """
     from radiofix_edge.messages.fields import checked_name
-    from radiofix_gateway.delivery.database import delete_set_aside
-    from radiofix_gateway.history.store import FILE_NAME, HistoryStore
-    from radiofix_gateway.service.forgetting import ask_to_forget
-    from radiofix_gateway.service.state import StateFolder, StateInUseError, check_is_state
+    from radiofix_gateway.history.store import FILE_NAME
+    from radiofix_gateway.service.state import check_is_state
+    from radiofix_gateway.survey.store import Selection, SurveyStore
 
     check_is_state(state)
     if not checked_name(device):
         raise SettingsError("give the device's id, as its topics have it")
     device = _id_of(device, state / FILE_NAME)
-    if db:
-        from radiofix_gateway.survey.store import Selection, SurveyStore
-
-        with SurveyStore(db) as survey:
+    survey = click.get_current_context().with_resource(SurveyStore(db)) if db else None
+    try:
+        _forget_in_service(device, state, waiting_frames=survey is not None)
+    finally:  # afterwards, or frames that waited for the database could still reach it
+        if survey:
             click.echo(f"Survey frames deleted: {survey.delete(Selection(devices=(device,))):,}")
             survey.scrub()
-    request = ask_to_forget(state, device)
+
+
+def _forget_in_service(device: str, state: Path, waiting_frames: bool) -> None:
+    from radiofix_gateway.delivery.database import delete_set_aside
+    from radiofix_gateway.history.store import FILE_NAME, HistoryStore
+    from radiofix_gateway.service.forgetting import ask_to_forget
+    from radiofix_gateway.service.state import StateFolder, StateInUseError
+
+    request = ask_to_forget(state, device, waiting_frames)
     try:
         folder = StateFolder(state)
     except StateInUseError:

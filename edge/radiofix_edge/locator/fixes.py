@@ -70,7 +70,8 @@ class Fixer:
         radius95 = np.maximum(spread95 * far.factor + far.pad, radius68)
         points = posterior.points + np.array([*manifest.centre, 0])
         if self._neighbours and manifest.neighbours_share:
-            points += manifest.neighbours_share * self._neighbours.ways(links, posterior.points, spread95)
+            whole = drawn.links.take(drawn.starts) if drawn else links
+            points += manifest.neighbours_share * self._neighbours.ways(whole, posterior.points, spread95)
         estimates = map(Estimate, *points.T.tolist(), radius68.tolist(), radius95.tolist())
         floor_chances = (
             (posterior.samples[3] == posterior.floors[:, None]).mean(axis=1)

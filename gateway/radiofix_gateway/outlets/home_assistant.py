@@ -39,6 +39,8 @@ class HomeAssistant:
             if record.frame.device is None:
                 continue
             key, fix = record.frame.device.casefold(), record.current_position
+            if former := record.answer.timing.former:
+                yield from _cleared(former)
             last = self._announced.get(key)
             if fix:
                 if not last or (last.fix.model, last.fix.device, last.fix.name) != (
@@ -68,7 +70,7 @@ class HomeAssistant:
         self._announced.pop(device.casefold(), None)
         entities = [("device_tracker", "position"), *(("sensor", name) for name in (*_AXES, "zones"))]
         yield from (self._form.removal(device, *entity) for entity in entities)
-        yield from (Message(device_topic(device, kind), b"", retain=True) for kind in ("current", "inside"))
+        yield from _cleared(device)
 
     def _inside(self, announced: _Announced) -> Iterator[Message]:
         if self._has_zones and announced.zones is not None:
@@ -93,6 +95,10 @@ class HomeAssistant:
             inside = device_topic(fix.device, "inside")
             state = {"state_topic": inside, "value_template": _ZONE_NAMES, "json_attributes_topic": inside}
             yield "sensor", "zones", {"name": "Zones", **state}
+
+
+def _cleared(device: str) -> list[Message]:
+    return [Message(device_topic(device, kind), b"", retain=True) for kind in ("current", "inside")]
 
 
 def _current(fix: Position) -> Message:

@@ -15,12 +15,13 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 _PATTERN = "forget-*.txt"
+_WITH_FRAMES = "-survey"
 _LOOK_INTERVAL = 1.0  # seconds
 
 
-def ask_to_forget(state: Path, device: str) -> Path:
+def ask_to_forget(state: Path, device: str, survey_frames: bool = False) -> Path:
     """The request, which is gone once it has been carried out."""
-    request = state / _PATTERN.replace("*", secrets.token_hex(4))
+    request = state / _PATTERN.replace("*", secrets.token_hex(4) + _WITH_FRAMES * survey_frames)
     with atomic_write(request, 0o644) as file:  # root may be asking; the folder keeps others out
         file.write(device.encode())
     return request
@@ -33,6 +34,8 @@ async def forget_on_request(parts: "Parts") -> None:
             parts.outbox.forget(device)
             parts.pipeline.forget(device)
             parts.outbox.queue.save()  # the messages that clear its topics
+            if parts.pipeline.collector and request.stem.endswith(_WITH_FRAMES):
+                parts.pipeline.collector.forget(device)
             if parts.alerts:
                 parts.alerts.forget(device)
             else:  # what waits there has no target any more

@@ -97,6 +97,10 @@ class Pipeline:
         self.zones.forget(device)
         self.score.forget(device)
 
+    def own_name(self, device: str) -> str | None:
+        """The user's, which overrules the server's."""
+        return self._names.get(name_key(device))
+
     def receiver_health(self) -> ReceiverHealth:
         return self.locator.receiver_health() if self.locator else ReceiverHealth()
 
@@ -111,7 +115,7 @@ class Pipeline:
         self.zones.use_model(model)
 
     def _timed(self, frame: Frame, arrived: float, redelivered: bool) -> _Timed:
-        if self._names and frame.device and (name := self._names.get(name_key(frame.device))):
+        if self._names and frame.device and (name := self.own_name(frame.device)):
             frame = replace(frame, name=name)
         if self.collector:
             frame = self.collector.marked(frame, arrived)

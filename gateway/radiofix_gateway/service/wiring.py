@@ -49,7 +49,7 @@ def wired(settings: Settings, state: StateFolder) -> Iterator[Parts]:
     name, counters = settings.name or state.name, Counters()
     with ExitStack() as stack:
         store = stack.enter_context(closing(ZoneStore(state.private_file("zones.sqlite"), counters)))
-        zones = ZoneKeeper(settings, store, state.path / "zones.geojson", counters)
+        zones = ZoneKeeper(settings, store, state.path / "kept-zones.geojson", counters)
         models = model = collector = None
         if settings.model:
             source = model_source(settings.model, settings.model_token_file)
@@ -164,8 +164,8 @@ def _listen_for(parts: Parts, topic: str, signal: Callable[[Incoming], None]) ->
 
 def _add_history(parts: Parts, settings: Settings, stack: ExitStack) -> Latest:
     pipeline, path = parts.pipeline, parts.state.path / history_store.FILE_NAME
-    if not settings.history:
-        for file in path.parent.glob(f"{path.stem}.*"):  # or what was kept would never expire
+    if not settings.history:  # what was kept would never expire
+        for file in [*path.parent.glob(f"{path.name}*"), *path.parent.glob(f"{path.stem}.damaged*")]:
             file.unlink()
         return []
     history = parts.history = stack.enter_context(
@@ -173,6 +173,7 @@ def _add_history(parts: Parts, settings: Settings, stack: ExitStack) -> Latest:
     )
     latest, events = history.restored(RECENT_EVENTS)
     for sent, fix in latest:
+        fix.name = pipeline.own_name(fix.device) or fix.name
         pipeline.timeline.restore(fix.device, fix.name, sent, fix.counter)
     pipeline.zones.recent += events
     pipeline.zones.listeners.append(history.add_events)

@@ -110,6 +110,13 @@ class Collector:
                 self._slow_alarm.set(None)
             self.on_progress()
 
+    def forget(self, device: str) -> None:
+        """Its frames that still wait for the database."""
+        for number, (frame, _) in self.queue.after(0, len(self.queue)):
+            if frame.device and frame.device.casefold() == device.casefold():
+                self.queue.remove(number)
+        self.queue.save_changes()
+
     async def sample(self) -> None:
         """Keep this running too."""
         while True:

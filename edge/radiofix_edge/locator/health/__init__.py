@@ -36,12 +36,9 @@ class ReceiverHealth(msgspec.Struct, frozen=True):
 
     main: list[str] = []  # those worth watching one by one, changed or not
     changes: dict[str, Change] = {}
+    silent: list[str] = []  # also those that no device has come near
     unknown: list[str] = []
     stale: str | None = None  # why the model no longer fits
-
-    @property
-    def silent(self) -> list[str]:
-        return [name for name, change in self.changes.items() if change.kind == "silent"][:_MAX_NAMED]
 
     @property
     def moved(self) -> list[str]:
@@ -59,6 +56,7 @@ class ReceiverWatch:
         validation = model.manifest.validation
         self._least_move = max(LEAST_MOVE, validation.errors.median / 2 if validation else 0)
         self._waiting: list[Links] = []
+        self._times: list[float] = []
         self._frames, self._now = 0, 0.0  # the latter by the frames' times
         self._last_heard = np.full(len(self._receivers), -np.inf)
         self._weights = _strong_shares(self.map)
@@ -75,17 +73,23 @@ class ReceiverWatch:
 
         Until the next call, `map` believes the receivers that count for those frames.
         """
-        if self._is_due:
-            self._apply()
         start = 0
-        while start < len(frames) and not self._is_due:
-            end = min(start + _REVIEW - self._frames % _REVIEW, len(frames))
+        while start < len(frames):
+            back = self._take_back(links, start)
+            if self._is_due:
+                if start:
+                    break
+                self._apply()
+            end = min(start + _REVIEW - self._frames % _REVIEW, back)
             moved_at = self._first_move(frames, start, end)
             end = end if moved_at is None else moved_at + 1
             self._waiting.append(links.between(start, end))
+            for frame in frames[start:end]:
+                self._now = self._now + _UNTIMED_GAP if frame.time is None else frame.time
+                self._times.append(self._now)
             self._frames, start = self._frames + end - start, end
             if self._frames % _REVIEW == 0:
-                self._review(frames[end - 1].time)
+                self._review()
                 self._conclude()
             if moved_at is not None:
                 self._is_moved = np.array([each.moved > 0 for each in self._places])
@@ -94,18 +98,22 @@ class ReceiverWatch:
         return start
 
     def report(self) -> ReceiverHealth:
-        is_silent, changes = self._roll_call.silent() | self._levels.is_gone, {}
-        for column in self._order[(self.discounted | is_silent)[self._order]]:
+        changes = {}
+        for column in self._order[self.discounted[self._order]]:
             lost = float(self._lost[column])
             if moved := self._places[column].moved:
                 change = Change("moved", f"moved {moved:,.0f} m, by the place that it reports", lost)
-            elif is_silent[column]:
+            elif self._levels.is_gone[column]:
                 change = Change("silent", "no longer heard", lost)
             else:
                 change = Change("shifted", "levels unlike the survey's, as if moved or damaged", lost)
             changes[self._receivers[column].name] = change
         main = [self._receivers[column].name for column in self._order[:_MAX_MAIN]]
-        return ReceiverHealth(main, changes, self._roll_call.unknown(_MAX_NAMED), self._staleness(changes))
+        is_silent = self._roll_call.silent() | self._levels.is_gone
+        silent = [self._receivers[column].name for column in self._order[is_silent[self._order]][:_MAX_NAMED]]
+        return ReceiverHealth(
+            main, changes, silent, self._roll_call.unknown(_MAX_NAMED), self._staleness(changes)
+        )
 
     def _staleness(self, changes: dict[str, Change]) -> str | None:
         if not self._is_stale:
@@ -114,6 +122,16 @@ class ReceiverWatch:
         others = f" and {count} more" if (count := np.count_nonzero(self._lost) - 1) else ""
         share = f"{self._lost.sum():.0%} of the strong links have changed"
         return f"{share}, those of receiver {worst} ({changes[worst].text}){others}"
+
+    def _take_back(self, links: Links, row: int) -> int:
+        """A silent receiver counts again from the frame that it hears. Gives the next such row."""
+        if not self._levels.is_gone.any():
+            return links.frames
+        is_back = self._levels.is_gone[links.receiver]
+        if (now := is_back & (links.frame == row)).any():
+            self._levels.heard(links.receiver[now])
+            self._conclude()
+        return int(links.frame[is_back & (links.frame > row)].min(initial=links.frames))
 
     def _first_move(self, frames: Sequence[Frame], start: int, end: int) -> int | None:
         for row in range(start, end):
@@ -128,14 +146,13 @@ class ReceiverWatch:
                 return row
         return None
 
-    def _review(self, time: float | None) -> None:
-        waiting, self._waiting, number = self._waiting, [], self._frames // _REVIEW
+    def _review(self) -> None:
+        links, number = Links.joined(self._waiting), self._frames // _REVIEW
         if number <= _FIRST_REVIEWS or number % _CALM_REVIEWS == 0 or not self._levels.is_calm:
-            self._levels.review(Links.joined(waiting))
-        heard = np.concatenate([each.receiver for each in waiting])
-        self._levels.heard(heard)
-        self._now = self._now + _REVIEW * _UNTIMED_GAP if time is None else time
-        self._last_heard[heard] = self._now
+            self._levels.review(links)
+        self._levels.heard(links.receiver)
+        self._last_heard[links.receiver] = np.array(self._times)[links.frame]
+        self._waiting, self._times = [], []
 
     def _conclude(self) -> None:
         self.discounted = self._is_moved | self._levels.is_shifted | self._levels.is_gone

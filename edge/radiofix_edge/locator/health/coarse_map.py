@@ -31,6 +31,12 @@ class Sums(NamedTuple):
     hearing: Array  # nats
 
 
+class Weighing(NamedTuple):
+    weights: Array  # each place's probability
+    gains: Array  # dB by which the device would be louder there than the survey's
+    misfits: Array  # about the number of links, where they fit
+
+
 class CoarseMap:
     """Takes links of believed receivers only."""
 
@@ -74,15 +80,14 @@ class CoarseMap:
         parts = own, counted, counted**2, hearing
         return Sums(*(whole[frames] - part for whole, part in zip(sums, parts, strict=True))), residuals
 
-    def weigh(self, sums: Sums) -> tuple[Array, Array]:
-        """Each place's probability, and the dB by which the device would be louder than the survey's."""
+    def weigh(self, sums: Sums) -> Weighing:
         gains = sums.totals / (sums.counts + self._prior_links)
         misfits = np.maximum(sums.squares - gains * sums.totals, 0) / np.float32(self.scatter**2)
         scores = np.float32(_HEARING) * sums.hearing - (sums.counts + _TAILS) / 2 * np.log(misfits + _TAILS)
         scores -= scores.max(axis=1, keepdims=True)
         scores *= np.minimum(_TRUST / np.sqrt(np.maximum(sums.counts, 1)), 1)
         weights = np.exp(np.maximum(scores, _UNLIKELY))
-        return weights / weights.sum(axis=1, keepdims=True), gains
+        return Weighing(weights / weights.sum(axis=1, keepdims=True), gains, np.asarray(misfits, np.float32))
 
 
 def _cells(places: Array, error: float) -> Indices:

@@ -16,6 +16,7 @@ _SHIFT = 9.0  # dB, the change that is looked for
 _ASTRAY = 12.0  # dB by which a moved receiver's levels scatter about its old ones
 _TAILS = 6  # Student's degrees of freedom
 _MOST = 2.0  # nats that one link can give, either way
+_ODD, _ODD_A_LINK = 1.1, 0.14  # times the usual misfit; long scans reach down to links that fit less well
 _KEPT = 0.6  # of a cell's evidence, at each new visit
 _CHANGED, _PER_RECEIVER = 6.0, 1.2  # nats, and more for each e-fold of receivers that may err by chance
 _WELL_AGAIN = 0.35  # of that
@@ -51,7 +52,7 @@ class LevelWatch:
         """Of some more frames. Call `heard` for them afterwards."""
         self._reviews += 1
         sums = self._map.sums(self._map.believed(links))
-        weights, gains = self._map.weigh(sums)
+        weights, gains, _ = self._map.weigh(sums)
         cells = self._map.cells[weights.argmax(axis=1)]
         self._count_misses(links, weights, (weights * gains).sum(axis=1), cells)
         judged = np.flatnonzero(sums.counts[links.frame, 0] > self._map.is_believed[links.receiver])
@@ -77,7 +78,7 @@ class LevelWatch:
         self, sums: Sums, frames: Indices, receivers: Indices, rssi: Array, cells: Indices
     ) -> None:
         others, residuals = self._map.without(sums, frames, receivers, rssi)
-        weights, gains = self._map.weigh(others)
+        weights, gains, misfits = self._map.weigh(others)
         residuals -= gains
         miss = np.einsum("lp,lp->l", weights, residuals)
         doubt = np.einsum("lp,lp,lp->l", weights, residuals, residuals) - miss**2
@@ -85,10 +86,15 @@ class LevelWatch:
         changes = (miss + _SHIFT, variance), (miss - _SHIFT, variance), (miss, variance + _ASTRAY**2)
         nats = np.stack([_student(*each) for each in changes], axis=1) - _student(miss, variance)[:, None]
 
+        # Where the other links fit no place, the device is off the survey and says nothing of this one.
+        counts = others.counts[:, 0]
+        is_known = np.einsum("lp,lp->l", weights, misfits) < counts * (_ODD + _ODD_A_LINK * counts)
+        nats *= is_known[:, None]
+
         visits, visit = np.unique(receivers * MAX_CELLS + cells[frames], return_inverse=True)
-        means, counts = np.zeros((len(visits), 3), np.float32), np.bincount(visit)[:, None]
-        np.add.at(means, visit, (nats.clip(-_MOST, _MOST) / counts[visit]).astype(np.float32))
-        where, kept = np.divmod(visits, MAX_CELLS), _KEPT**counts
+        means, repeats = np.zeros((len(visits), 3), np.float32), np.bincount(visit)[:, None]
+        np.add.at(means, visit, (nats.clip(-_MOST, _MOST) / repeats[visit]).astype(np.float32))
+        where, kept = np.divmod(visits, MAX_CELLS), _KEPT**repeats
         self._evidence[where] = kept * self._evidence[where] + (1 - kept) * means
         self._visited[where] = self._reviews
         self._judge(np.unique(receivers))

@@ -30,7 +30,7 @@ class StandIns(NamedTuple):
 
 def stand_ins(coarse: CoarseMap, links: Links, may_mix: bool) -> StandIns:
     """`links` are of believed receivers only. Without `may_mix`, each frame gets one draw."""
-    weights, gains = coarse.weigh(coarse.sums(links))
+    weights, gains, _ = coarse.weigh(coarse.sums(links))
     discounted, counts = np.flatnonzero(~coarse.is_believed), links.counts()
     chances = coarse.chances[discounted]
     lacking = (weights * chances.sum(axis=0)).sum(axis=1)
@@ -39,9 +39,14 @@ def stand_ins(coarse: CoarseMap, links: Links, may_mix: bool) -> StandIns:
     frames, starts = np.arange(links.frames).repeat(draws), draws.cumsum() - draws
     draw = np.arange(len(frames)) - starts[frames]
     places = (weights.cumsum(axis=1)[frames] < ((draw + 0.5) / draws[frames])[:, None]).sum(axis=1)
+    # A lone draw stands for all the places, and so takes their mean.
+    shares = np.where(
+        draws[frames, None] > 1, np.arange(weights.shape[1]) == places[:, None], weights[frames]
+    )
     luck = np.where(draws[frames, None] > 1, (_GOLDEN * (draw[:, None] + discounted)) % 1, 0.5)
-    rows, heard = np.nonzero(luck < chances[:, places].T)
-    levels = coarse.levels[discounted[heard], places[rows]] + gains[frames, places][rows]
+    rows, heard = np.nonzero(np.einsum("fp,rp->fr", shares, chances) > luck)
+    levels = np.einsum("fp,rp->fr", shares, coarse.levels[discounted])[rows, heard]
+    levels += np.einsum("fp,fp->f", shares, gains[frames])[rows]
 
     own = links.take(frames)
     rows, receivers = np.append(own.frame, rows), np.append(own.receiver, discounted[heard])

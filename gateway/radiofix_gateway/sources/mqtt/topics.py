@@ -47,11 +47,12 @@ def every_device(kind: str) -> str:
 
 
 def service_topic(service: str, kind: str) -> str:
-    return f"radiofix/services/{topic_level(service)}/{kind}"
+    """Apart from the statuses, so that all under `radiofix/services` is one."""
+    return f"radiofix/{kind}/{topic_level(service)}"
 
 
 def status_topic(service: str) -> str:
-    return service_topic(service, "status")
+    return f"radiofix/services/{topic_level(service)}/status"
 
 
 def every_status() -> str:

@@ -22,7 +22,7 @@ _BLOCKS = 40  # that the survey is cut into, in the order in which it was made
 _LEAST_BLOCKS = 4  # a shorter part does little harm, and can differ by chance
 _SAMPLE, _NEIGHBOURS, _PARTNERS = 5000, 24, 4
 _LEAST_SHARE = 0.02  # of the links; a receiver with fewer does little harm
-_LEAST_PAIRS = 40
+_LEAST_PAIRS, _PAIRS_A_FRAME = 40, 1.2  # pairs that share a frame are no new evidence
 # How many times more the levels must differ between the parts than within them, beside the other receivers'.
 # Where all change at once, it is the device or the day that differs, and the model should know both.
 _CONTRAST = 2.3
@@ -73,6 +73,7 @@ def _changes(
         inner, outer = (np.einsum("sb,sb->s", side @ table, side) for side in (within, 1 - within))
         return np.array([inner, table.sum() - inner - outer, outer])
 
+    smaller_part = np.minimum(ends - starts, _BLOCKS - (ends - starts)) * len(sample) / _BLOCKS  # frames
     contrasts, gains, pairs = np.ones((3, len(judged), len(starts)))
     for number, receiver in enumerate(judged):
         own = levels[:, [receiver]].toarray()[:, 0]
@@ -80,7 +81,7 @@ def _changes(
         sizes = np.array([counts[1], counts[0] + counts[2]])
         between, usual = np.array([squares[1], squares[0] + squares[2]]) / np.maximum(sizes, 1) + 1e-6
         overall = squares.sum(axis=0) / np.maximum(counts.sum(axis=0), 1) + 1e-6
-        pairs[number] = sizes.min(axis=0)
+        pairs[number] = np.minimum(sizes.min(axis=0), _PAIRS_A_FRAME * smaller_part)
         contrasts[number] = np.where(pairs[number] >= _LEAST_PAIRS, between / usual, 1)
         gains[number] = sizes[0] * np.log(overall / between) + sizes[1] * np.log(overall / usual)
 
