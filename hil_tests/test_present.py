@@ -92,9 +92,10 @@ def test_history_can_be_turned_off(rig):
     site.observer.answers(4)
     assert site.service.stop() == 0
     site.service.command += ["--history", "0"]
+    (site.state / "history.csv").write_text("the user's own")
     site.service.start()
     assert site.shown() == []
-    assert not list(site.state.glob("history*"))
+    assert [path.name for path in site.state.glob("history*")] == ["history.csv"]
 
 
 @pytest.mark.parametrize("is_running", [True, False])

@@ -22,7 +22,7 @@ from radiofix_training.recipe import PHYSICAL
 _BLOCKS, _EVERY = 24, 4  # the recent frames are cut into blocks, and every fourth is held out
 _RECENT = 2000  # places
 _LEAST_PLACES = 6
-_LEAST_GAIN, _SURE = 0.05, 0.95
+_LEAST_GAIN, _SURE_GAIN, _SURE = 0.05, 0.02, 0.95  # of the active error: as measured, and that sure
 _STRAY = 10.0  # times the usual large error; where both err that much, the truth is wrong
 _NO_FIX = 2.0  # times the usual large error, which a frame without a position counts as
 _LEAST_HELD, _FLOORS_PRICE = 0.85, 0.05  # the share within radius95, and of right floors that may be lost
@@ -75,7 +75,8 @@ def contest(
     if len(before) < _LEAST_PLACES:
         return Verdict(False, f"{figures}, and it takes {_LEAST_PLACES} places to tell")
     gain, doubt = (before - after).mean(), (before - after).std(ddof=1) / len(before) ** 0.5
-    if gain <= max(_LEAST_GAIN * before.mean(), student.ppf(_SURE, len(before) - 1) * doubt):
+    margin = student.ppf(_SURE, len(before) - 1) * doubt
+    if gain <= max(_LEAST_GAIN * before.mean(), _SURE_GAIN * before.mean() + margin):
         return Verdict(False, f"{figures}, which is not clearly better")
     if held < min(_LEAST_HELD, held_before):
         return Verdict(False, f"{figures}, but its radius95 holds only {held:.0%}")
