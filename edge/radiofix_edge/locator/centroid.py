@@ -10,7 +10,8 @@ from radiofix_edge.answer import Answer, Belief
 from radiofix_edge.frame import Frame
 from radiofix_edge.locator import messages
 from radiofix_edge.locator.tracking import SIGMAS68, Estimate
-from radiofix_edge.site import Site
+from radiofix_edge.model.features import Array, Indices
+from radiofix_edge.site import Floats, Site
 from radiofix_edge.timeline import Timing
 
 MODEL_ID = "centroid"
@@ -26,14 +27,14 @@ _ENOUGH = 3  # places; with fewer, the device may be on any side of them
 Heard = tuple[float, float, float]  # a receiver's x and y in metres, and its level in dBm
 
 
-def weighted_centroid(heard: Sequence[Heard]) -> Estimate:
+def weighted_centroid(heard: Sequence[Heard], fall: float = _FALL) -> Estimate:
     if len(heard) >= _ENOUGH:
         middle = statistics.median(each[0] for each in heard), statistics.median(each[1] for each in heard)
         distances = [math.dist(each[:2], middle) for each in heard]
         reach = max(_STRAY * statistics.median(distances), _range(min(each[2] for each in heard)) * _STRAY)
         heard = [each for each, distance in zip(heard, distances, strict=True) if distance <= reach]
     loudest = max(level for _, _, level in heard)
-    pulls = [10 ** ((level - loudest) / _FALL) for _, _, level in heard]
+    pulls = [10 ** ((level - loudest) / fall) for _, _, level in heard]
     x, y = (
         sum(pull * each[axis] for pull, each in zip(pulls, heard, strict=True)) / sum(pulls)
         for axis in (0, 1)
@@ -45,6 +46,18 @@ def weighted_centroid(heard: Sequence[Heard]) -> Estimate:
     return Estimate(
         x, y, 0.0, max(_RADIUS68 * spread, _RANGE68 * unsure), max(_RADIUS95 * spread, _RANGE95 * unsure)
     )
+
+
+def weighted_centroids(
+    points: Floats, frame: Indices, receiver: Indices, level: Array, frames: int, fall: float = _FALL
+) -> Floats:
+    """The x and y of each of `frames`, from their links in frame order. NaN if no receiver has a point."""
+    centroids, is_placed = np.full((frames, 2), np.nan), ~np.isnan(points[receiver, 0])
+    heard = np.column_stack([points[receiver, :2], level])[is_placed]
+    for row, own in enumerate(np.split(heard, frame[is_placed].searchsorted(np.arange(1, frames)))):
+        if len(own):
+            centroids[row] = weighted_centroid(list(map(tuple, own.tolist())), fall)[:2]
+    return centroids
 
 
 def _range(level: float) -> float:

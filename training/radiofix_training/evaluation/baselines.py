@@ -1,13 +1,12 @@
 """What a model has to beat: nearest neighbours, the weighted centroid and the survey's centre."""
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
 from sklearn.neighbors import NearestNeighbors
 
 from radiofix_edge.frame import Frame
-from radiofix_edge.locator.centroid import weighted_centroid
+from radiofix_edge.locator.centroid import weighted_centroids
 from radiofix_edge.model.features import Features
 from radiofix_edge.model.manifest import Inputs
 from radiofix_edge.names import name_key
@@ -26,14 +25,10 @@ def centre_of(survey: Survey) -> Floats:
 def centroids(site: Site, inputs: Inputs, frames: Sequence[Frame]) -> Floats:
     """The service's answer without a model: a point per frame, or NaN, at the receivers' mean height."""
     places = true_points(site, [each.place for each in inputs.receivers])
-    links, points = Features(inputs).links(frames), np.full((len(frames), places.shape[1]), np.nan)
-    heard = np.column_stack([places[links.receiver, :2], links.rssi])
-    for row, own in enumerate(np.split(heard, links.counts().cumsum()[:-1])):
-        if usable := [(x, y, level) for x, y, level in own.tolist() if not math.isnan(x)]:
-            points[row] = (*weighted_centroid(usable)[:2], np.nan_to_num(places[:, -1]).mean())[
-                : places.shape[1]
-            ]
-    return points
+    links = Features(inputs).links(frames)
+    points = weighted_centroids(places, links.frame, links.receiver, links.rssi, links.frames)
+    heights = np.where(np.isnan(points[:, 0]), np.nan, np.nan_to_num(places[:, -1]).mean())
+    return np.column_stack([points, heights])[:, : places.shape[1]]
 
 
 class Knn:

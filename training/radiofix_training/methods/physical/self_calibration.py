@@ -13,6 +13,7 @@ from scipy.spatial.distance import cdist
 from scipy.special import softmax
 from sklearn.cluster import KMeans
 
+from radiofix_edge.locator.centroid import weighted_centroids
 from radiofix_edge.model.area import SURE, Heard, strongest_links
 from radiofix_edge.model.features import Indices, Links
 from radiofix_edge.site import Floats
@@ -82,7 +83,8 @@ def self_calibrate(
     """`points` has each receiver's x and y, and `truth` each frame's. NaN is not known."""
     heard, rng = strongest_links(links, False), np.random.default_rng(seed)
     is_placed, is_known = ~np.isnan(points[:, 0]), ~np.isnan(truth[:, 0])
-    centroids, spacing = _centroids(points, heard, links.frames)
+    centroids = weighted_centroids(points, *heard, links.frames, _CENTROID_FALL)
+    spacing = _spacing(points, heard.receiver)
     centroids[is_known] = truth[is_known]
     is_usable = ~np.isnan(centroids[:, 0])
     anchors = _anchors(centroids[is_usable], spacing, size, rng)
@@ -129,16 +131,12 @@ def self_calibrate(
     return calibration
 
 
-def _centroids(points: Floats, heard: Heard, frames: int) -> tuple[Floats, float]:
-    """Each frame's, or NaN, and the usual distance between a receiver that is heard and the next."""
-    is_placed = ~np.isnan(points[heard.receiver, 0])
-    frame, receiver, level = (each[is_placed] for each in heard)
-    pulls = 10 ** (level.astype(float) / _CENTROID_FALL)
-    totals = np.bincount(frame, pulls, frames)
-    sums = np.column_stack([np.bincount(frame, pulls * axis, frames) for axis in points[receiver].T])
+def _spacing(points: Floats, receivers: Indices) -> float:
+    """The usual distance between a receiver that is heard and the next. `receivers` has each link's."""
+    receiver = receivers[~np.isnan(points[receivers, 0])]
     sites = np.unique(points[np.unique(receiver)], axis=0)  # three or more
     gaps = KDTree(sites).query(points[receiver], 3)[0][:, 1:].mean(axis=1)
-    return sums / np.where(totals > 0, totals, np.nan)[:, None], float(np.median(gaps))
+    return float(np.median(gaps))
 
 
 def _anchors(centroids: Floats, spacing: float, count: int, rng: np.random.Generator) -> Floats:
