@@ -41,13 +41,15 @@ def evaluate(
         page = Report(
             run.model, model_name, source_name, run.watch.zones if run.watch else None, tracking, aliases
         )
-        coming = page.sample.passing(coming)
+        coming = page.passing(coming)
 
     scores = score_stream(run.locator, coming, zones)
     evaluation = summarise(run.model, scores, zones)
     if report:
         with atomic_write(Path(report)) as file:
-            file.write(page.render(evaluation, scores).encode(errors="replace"))
+            file.write(
+                page.render(evaluation, scores, run.locator.receiver_health()).encode(errors="replace")
+            )
         run.note(f"{report}: report written")
     return evaluation
 

@@ -19,7 +19,9 @@ from radiofix_edge.files.options import ReadKeywords
 @click.argument("model_path", metavar="MODEL", type=Path)
 @click.argument("survey")
 @click.option("--json", "as_json", is_flag=True, help="Print the figures as one JSON object.")
-@click.option("--report", type=Path, metavar="FILE.html", help="Also write a page with charts and a map.")
+@click.option(
+    "--report", type=Path, metavar="FILE.html", help="Also write a page with charts, a map and the receivers."
+)
 @click.option("--max-mean", type=NumberRange(0), metavar="METRES", help="Exit 1 if the mean error is larger.")
 @click.option(
     "--min-coverage95", type=share, metavar="P", help="Exit 1 if radius95 holds less often, as 0.9 or 90."

@@ -106,7 +106,7 @@ def test_a_receivers_worth_is_the_error_without_it(model, frames):
     worths = receiver_worths(model, frames, {})
     best = worths.receivers[0]
     without = [replace(f, readings=tuple(r for r in f.readings if r.receiver != best.name)) for f in frames]
-    error = np.nanmean(score_stream(Locator(model), without).errors)
+    error = np.nanmean(score_stream(Locator(model, watching=False), without).errors)
     assert worths.mean_error + best.added_error == pytest.approx(error, rel=0.03)
     assert best.added_error > best.margin
 
@@ -146,5 +146,6 @@ def test_the_report_stands_alone_and_names_stay_text(model, yard, zones, tmp_pat
         assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 3
         assert page.inner_text("h1") == "<i>.tflite on test.jsonl"
         assert HOSTILE in page.inner_text("#receivers")
+        assert HOSTILE in page.inner_text("#worth")
         assert HOSTILE in page.inner_text("#zones")
         assert page.evaluate("document.documentElement.scrollWidth") == 390

@@ -7,6 +7,7 @@ import numpy as np
 from radiofix_edge.model import Model
 from radiofix_edge.model.features import Indices
 from radiofix_edge.site import Floats
+from radiofix_training.evaluation.report.stations import site_anchors
 from radiofix_training.evaluation.scores import Scores
 
 _SQUARES_ACROSS = 16, 48  # fewer for few frames
@@ -41,12 +42,15 @@ class Places(NamedTuple):
     surveyed: list[Floats]  # for each level
     squares: list[Square]
     spots: list[Spot]  # the worst first
+    between: Floats  # the heights that part the levels of a site without named floors
+
+    def level_at(self, height: float) -> int:
+        return int(self.between.searchsorted(height))
 
 
 def pool_errors(model: Model, scores: Scores) -> Places:
-    anchors = model.tables.anchors.astype(float)
-    anchors[:, :2] += model.manifest.centre
-    levels, anchor_levels, frame_levels = _levels(model, anchors, scores)
+    anchors = site_anchors(model)
+    levels, between, anchor_levels, frame_levels = _levels(model, anchors, scores)
     surveyed = [anchors[anchor_levels == level, :2] for level in range(len(levels))]
     extent = np.ptp(anchors[:, :2], axis=0).max()
     across = np.clip(len(scores) ** 0.5, *_SQUARES_ACROSS)
@@ -71,11 +75,11 @@ def pool_errors(model: Model, scores: Scores) -> Places:
     ]
     worst = _worst(squares, side, float(np.nanmean(scores.errors)))
     spots = [Spot(square, _advice(square, surveyed[square.level], side)) for square in worst]
-    return Places(side, levels, surveyed, squares, spots)
+    return Places(side, levels, surveyed, squares, spots, between)
 
 
-def _levels(model: Model, anchors: Floats, scores: Scores) -> tuple[list[str], Indices, Indices]:
-    """The headings, and the level of each anchor and each frame."""
+def _levels(model: Model, anchors: Floats, scores: Scores) -> tuple[list[str], Floats, Indices, Indices]:
+    """The headings, the heights between them, and the level of each anchor and each frame."""
     site = model.manifest.site
     if site.floors:
         headings = [f"Floor {floor}" for floor in site.floors]
@@ -83,13 +87,13 @@ def _levels(model: Model, anchors: Floats, scores: Scores) -> tuple[list[str], I
         if floors.min() < 0:
             floors[floors < 0] = len(headings)
             headings.append("No floor given, or one that was not surveyed")
-        return headings, anchors[:, 3].astype(np.intp), floors
+        return headings, np.zeros(0), anchors[:, 3].astype(np.intp), floors
     heights = _storeys(anchors[:, 2]) if site.has_height else np.zeros(1)
     if len(heights) < 2:
-        return [""], np.zeros(len(anchors), np.intp), np.zeros(len(scores), np.intp)
+        return [""], np.zeros(0), np.zeros(len(anchors), np.intp), np.zeros(len(scores), np.intp)
     between = (heights[1:] + heights[:-1]) / 2
     headings = [f"Height about {height + 0:g} m" for height in heights]
-    return headings, between.searchsorted(anchors[:, 2]), between.searchsorted(scores.truth[:, 2])
+    return headings, between, between.searchsorted(anchors[:, 2]), between.searchsorted(scores.truth[:, 2])
 
 
 def _storeys(heights: Floats) -> Floats:

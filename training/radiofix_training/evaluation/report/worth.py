@@ -55,7 +55,6 @@ class Worths(NamedTuple):
     frames: int
     mean_error: float  # with every receiver, and no tracking
     receivers: list[Worth]  # the most valuable first
-    unheard: list[str]
 
 
 def receiver_worths(model: Model, frames: Sequence[Frame], aliases: Mapping[str, str]) -> Worths | None:
@@ -94,7 +93,7 @@ def receiver_worths(model: Model, frames: Sequence[Frame], aliases: Mapping[str,
         worths.append(_worth(names[column], len(rows) / len(frames), growth))
     mean = float(errors.mean())
     worths.sort(key=lambda worth: -worth.added_error - worth.lost * mean)  # a lost fix counts as a mean error
-    return Worths(len(frames), mean, worths, [name for at, name in enumerate(names) if at not in rows_of])
+    return Worths(len(frames), mean, worths)
 
 
 def _worth(name: str, heard: float, growth: Floats) -> Worth:
