@@ -8,6 +8,7 @@ import pytest
 from hil_tests.harness.observer import Observer
 from hil_tests.harness.postgres import db, postgres  # noqa: F401
 from hil_tests.harness.rig import Rig
+from hil_tests.harness.screen import browser  # noqa: F401
 from radiofix.flags.ranges import share
 
 SERVICE_FLAGS = ("--alias", "--box", "--device")

@@ -136,6 +136,19 @@ def places_in(table: "Places | None", note: Note) -> dict[str, Truth]:
     return dataframe_places(table, note)
 
 
+def places_kept_with(source: Source) -> dict[str, Truth]:
+    """Of the receivers that were put on the map, if the source is or lists a survey database."""
+    if isinstance(source, list | tuple):
+        paths = (each for each in source if isinstance(each, str | os.PathLike))
+        return {name: place for path in paths for name, place in places_kept_with(path).items()}
+    if not (isinstance(source, str | os.PathLike) and _is_database(os.fspath(source))):
+        return {}
+    from radiofix_gateway.survey.store import SurveyStore
+
+    with SurveyStore(os.fspath(source), only_reading=True) as store:
+        return store.receivers.all()
+
+
 def is_dataframe(source: object) -> TypeGuard["pandas.DataFrame"]:
     """Without importing pandas, which a plain install lacks."""
     return "pandas" in sys.modules and isinstance(source, sys.modules["pandas"].DataFrame)

@@ -49,7 +49,8 @@ class Retraining:
     """It changes the folder in one step at the end, so it may be killed at any time."""
 
     def __init__(self, store: SurveyStore, folder: ModelFolder, job: Job) -> None:
-        self._store, self._folder, self._job = store, folder, job
+        self._store, self._folder = store, folder
+        self._job = dataclasses.replace(job, places={**store.receivers.all(), **job.places})
         self._version = self._active_version()
         self._newest, self._traffic = store.newest(), store.traffic.frames()
 
@@ -69,7 +70,7 @@ class Retraining:
         return f"Published {version}, which is now active: {better.why}."
 
     def _active_version(self) -> Version | None:
-        return self._folder.index().active if (self._folder.path / "index.json").exists() else None
+        return self._folder.index().active if self._folder.has_index else None
 
     @cached_property
     def _stored(self) -> dict[int, Frame]:

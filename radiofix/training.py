@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Unpack
 
-from radiofix.reading import Period, Places, Source, Time, frames_in, places_in, silent
+from radiofix.reading import Period, Places, Source, Time, frames_in, places_in, places_kept_with, silent
 from radiofix_edge.errors import SettingsError, needs_extra
 from radiofix_edge.files.options import ReadKeywords, ReadOptions
 from radiofix_edge.files.reader import Note
@@ -63,7 +63,7 @@ def train(
         raise SettingsError(f"max_size is {max_size}; give megabytes above 0")
     job = Job(
         recipe=recipe,
-        places=places_in(receiver_positions, note),
+        places=places_kept_with(survey) | places_in(receiver_positions, note),
         aliases=aliases or {},
         origin=origin,
         bearing=bearing,

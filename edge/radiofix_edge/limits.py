@@ -6,3 +6,4 @@ MAX_READINGS = 4096  # a scan in a shopping centre hears a few hundred access po
 MAX_NAME_LENGTH = 256  # characters
 MAX_DEVICES = 20_000  # the one silent for longest is forgotten first, and starts afresh if it returns
 WEAKEST_RSSI = -200  # dBm, excluded
+MAX_MARK_SECONDS = 7 * 86_400

@@ -74,6 +74,10 @@ class Timeline:
         elif time is not None and (known.time is None or time > known.time):
             known.name, known.time, known.counter, known.clock = name or known.name, time, counter, time
 
+    def rename(self, device: str, name: str | None) -> None:
+        if known := self._devices.get(device.casefold()):
+            known.name = name
+
     def forget(self, device: str) -> str | None:
         """Gives its latest spelling."""
         known = self._devices.remove(device.casefold())

@@ -147,6 +147,7 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     serial: tuple[SerialSettings, ...] = ()
     http: Text | int | None = None  # HOST:PORT, or a port on loopback
     http_token_file: Path | None = None
+    http_admin_token_file: Path | None = None
     devices: tuple[Text, ...] = ()  # located from raw gateway topics too
     boxes: tuple[Text, ...] = ()
     aliases: dict[Text, Text] = {}  # a receiver's live name -> its name in the survey

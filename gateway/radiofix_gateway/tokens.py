@@ -7,6 +7,7 @@ from pathlib import Path
 from radiofix_edge.errors import SettingsError
 
 TOKEN_VARIABLE = "RADIOFIX_HTTP_TOKEN"
+ADMIN_TOKEN_VARIABLE = "RADIOFIX_HTTP_ADMIN_TOKEN"
 MIN_TOKEN_LENGTH = 16  # guesses are not rate-limited, so their number must be hopeless
 
 _TOKEN = re.compile(rf"[A-Za-z0-9._~+/=-]{{{MIN_TOKEN_LENGTH},256}}")  # RFC 6750's characters

@@ -4,15 +4,12 @@ import math
 import sqlite3
 import sys
 from contextlib import closing
-from itertools import islice
 from pathlib import Path
 
 import click
 
 from radiofix.flags.positions import format_option, state_option
 from radiofix_edge.errors import RadiofixError
-
-_BATCH = 1000
 
 
 @click.command()
@@ -23,8 +20,7 @@ _BATCH = 1000
 @format_option
 def history(state: Path, device: str | None, since: str | None, before: str | None, form: str) -> None:
     """Print the service's stored positions in time order. It may be running."""
-    from radiofix_edge.outputs.writers import WRITERS, Layout
-    from radiofix_edge.site import Site
+    from radiofix_edge.outputs.writers import write_positions
     from radiofix_edge.times import parse_time
     from radiofix_gateway.delivery.database import is_damage
     from radiofix_gateway.history.store import FILE_NAME, HistoryStore
@@ -36,20 +32,7 @@ def history(state: Path, device: str | None, since: str | None, before: str | No
     period = parse_time(since) if since else -math.inf, parse_time(before) if before else math.inf
     try:
         with closing(HistoryStore(path)) as store:
-            positions = store.positions(device, *period)
-            batch = list(islice(positions, _BATCH))
-            has = {
-                key
-                for key in ("latitude", "x", "z", "floor")
-                for each in batch
-                if getattr(each, key) is not None
-            }
-            origin = (0.0, 0.0) if "latitude" in has or not batch else None
-            site = Site("x" in has, origin, has_height="z" in has, floors=(0,) * ("floor" in has))
-            with WRITERS[form](sys.stdout.buffer, Layout(site, zones=False)) as write:
-                while batch:
-                    write(batch)
-                    batch = list(islice(positions, _BATCH))
+            write_positions(sys.stdout.buffer, form, store.positions(device, *period))
     except sqlite3.DatabaseError as error:
         cure = (
             "the service mends it at a GET of /history.geojson"

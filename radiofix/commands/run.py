@@ -37,6 +37,11 @@ def _names(_context: Any, _option: Any, pairs: tuple[str, ...]) -> dict[str, str
     "--http-token-file", type=click.Path(dir_okay=False, path_type=Path), help="Or set RADIOFIX_HTTP_TOKEN."
 )
 @click.option(
+    "--http-admin-token-file",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="The token for editing. Or set RADIOFIX_HTTP_ADMIN_TOKEN.",
+)
+@click.option(
     "--floor-plan",
     type=(Path, str),
     multiple=True,
@@ -95,7 +100,7 @@ def run(sources: SourceFlags, **flags: Any) -> None:
         raise SettingsError(
             "nothing to listen to: give --mqtt mqtt://HOST:PORT, --serial PORT or --http PORT"
         )
-    if settings.zones and not settings.model:
+    if settings.zones and not (settings.model or settings.http):
         raise SettingsError("zones need a model: give --model FILE too")
     if (settings.home_assistant or settings.owntracks) and not settings.mqtt:
         raise SettingsError("Home Assistant and OwnTracks read from a broker: give --mqtt mqtt://HOST:PORT")

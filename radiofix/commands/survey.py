@@ -12,11 +12,11 @@ from radiofix.flags.ranges import NumberRange
 from radiofix.flags.reading import reading_options
 from radiofix_edge.errors import SettingsError
 from radiofix_edge.files.options import ReadKeywords, ReadOptions
+from radiofix_edge.limits import MAX_MARK_SECONDS
 
 if TYPE_CHECKING:
     from radiofix_gateway.survey.store import Selection, SurveyStore
 
-_MAX_MARK_SECONDS = 7 * 86_400
 _note = functools.partial(click.echo, err=True)
 _database = click.option("--db", required=True, metavar="DB", help="A SQLite file or a postgresql:// URL.")
 
@@ -158,7 +158,7 @@ def delete(
 @click.option(
     "--seconds",
     required=True,
-    type=NumberRange(0, _MAX_MARK_SECONDS, min_open=True),
+    type=NumberRange(0, MAX_MARK_SECONDS, min_open=True),
     help="How long it stays there.",
 )
 def mark(

@@ -12,7 +12,7 @@ from radiofix_edge.errors import InputError, SettingsError
 from radiofix_edge.frame import Frame, Truth
 from radiofix_edge.locator import Locator
 from radiofix_edge.model import Model
-from radiofix_edge.model.manifest import FittedTo
+from radiofix_edge.model.manifest import FittedTo, Validation
 from radiofix_training.data.cleaning import clean_survey
 from radiofix_training.data.dataset import Dataset
 from radiofix_training.data.survey import MAX_FRAMES, Note, Survey
@@ -31,7 +31,7 @@ from radiofix_training.summary import (
     describe_traffic,
 )
 
-_STAMP_BYTES = 80  # that `fitted_to` adds
+_STAMP_BYTES = 400  # that `fitted_to` and a physical model's `validation` add
 _LARGE_SURVEY = 500  # frames with truth, from which the default method is not questioned
 _MOSTLY_COVERED = 0.2  # the share of the traffic that may seem to be beyond a survey
 _CLOCK_ERROR = 86_400.0  # seconds; a frame that is dated further ahead is dated wrongly
@@ -124,8 +124,10 @@ class Job:
 
         room = room_in(self.max_bytes, len(traffic.inputs.receivers))
         model = self._within_budget(train_physical(traffic, self.speed, self.seed, room))
-        self.summary("\n".join(describe_physical(held_out_errors(traffic, self.seed))))
-        return model
+        errors = held_out_errors(traffic, self.seed)
+        self.summary("\n".join(describe_physical(errors)))
+        validation = errors and Validation("blocks, before quantisation", errors, errors.mean)
+        return model.with_manifest(validation=validation)
 
     def _within_budget(self, data: bytes) -> Model:
         if len(data) + _STAMP_BYTES > self.max_bytes:

@@ -77,6 +77,9 @@ class Locator:
             self._motion = msgspec.structs.replace(self._motion, speed=speed)
         self._strangeness_limit = manifest.strangeness_limit or math.inf
 
+    def knows(self, receiver: str) -> bool:
+        return self._features.column(receiver) is not None
+
     def receiver_health(self) -> ReceiverHealth:
         return self._watch.report() if self._watch else ReceiverHealth()
 

@@ -30,7 +30,7 @@ def gpx_tracks(file: BinaryIO, site: Site) -> Iterator[Callable[[Sequence[Positi
         waiting.execute("CREATE TABLE points (key, device, point)")
 
         def write(messages: Sequence[Position | NoFix]) -> None:
-            fixes = [each for each in messages if isinstance(each, Position)]
+            fixes = [each for each in messages if isinstance(each, Position) and each.latitude is not None]
             file.writelines(_point("wpt", fix) for fix in fixes if fix.device == UNKNOWN_DEVICE)
             tracked = (fix for fix in fixes if fix.device != UNKNOWN_DEVICE)
             rows = ((fix.device.casefold(), fix.name or fix.device, _point("trkpt", fix)) for fix in tracked)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
+from itertools import islice
 from typing import BinaryIO, NamedTuple
 
 import msgspec
@@ -12,6 +13,8 @@ from radiofix_edge.outputs.geojson import feature
 from radiofix_edge.outputs.gpx import gpx_tracks
 from radiofix_edge.site import Site
 
+_BATCH = 1000
+
 Messages = Sequence[Position | NoFix]
 Write = Callable[[Messages], object]
 
@@ -21,6 +24,7 @@ class Layout(NamedTuple):
 
     site: Site
     zones: bool
+    names_zones: bool = False  # it has the likeliest, even without `zones`
 
     @property
     def columns(self) -> list[str]:
@@ -35,7 +39,7 @@ class Layout(NamedTuple):
             *("zones", "events") * self.zones,
             *("outside", "name", "late"),
             *("floor_probability",) * bool(site.floors),
-            *("likeliest_zone",) * self.zones,
+            *("likeliest_zone",) * (self.zones or self.names_zones),
         ]
 
 
@@ -85,3 +89,15 @@ WRITERS: dict[str, Callable[[BinaryIO, Layout], AbstractContextManager[Write]]] 
     "geojson": _geojson,
     "gpx": lambda file, layout: gpx_tracks(file, layout.site),
 }
+
+
+def write_positions(file: BinaryIO, form: str, positions: Iterator[Position]) -> None:
+    """For positions whose site is not known. The first ones decide the columns."""
+    batch = list(islice(positions, _BATCH))
+    has = {key for key in ("latitude", "x", "z", "floor") for each in batch if getattr(each, key) is not None}
+    origin = (0.0, 0.0) if "latitude" in has or not batch else None
+    site = Site("x" in has, origin, has_height="z" in has, floors=(0,) * ("floor" in has))
+    with WRITERS[form](file, Layout(site, zones=False, names_zones=True)) as write:
+        while batch:
+            write(batch)
+            batch = list(islice(positions, _BATCH))

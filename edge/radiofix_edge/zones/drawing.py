@@ -40,17 +40,28 @@ class Drawing(NamedTuple):
     text: bytes = b""  # of the file
 
 
-def read_drawing(path: Path, note: Callable[[str], None]) -> Drawing:
+def read_drawing(path: Path, note: Callable[[str], None], may_be_empty: bool = False) -> Drawing:
+    return parse_drawing(drawing_bytes(path), str(path), note, may_be_empty)
+
+
+def drawing_bytes(path: Path) -> bytes:
     try:
         with path.open("rb") as file:
-            document = _parse(data := file.read(MAX_BYTES + 1))
-        shapes = _shapes(document, lambda text: note(f"{path}: {text}"))
+            return file.read(MAX_BYTES + 1)
     except OSError as error:
         raise InputError(f"{path}: cannot read the zones: {error.strerror}") from None
+
+
+def parse_drawing(data: bytes, source: str, note: Callable[[str], None], may_be_empty: bool) -> Drawing:
+    try:
+        document = _parse(data)
+        shapes = _shapes(document, lambda text: note(f"{source}: {text}"))
+        if not (shapes or may_be_empty):
+            raise InputError("has no zones; draw a polygon, or a point with a radius, and give it a name")
     except InputError as error:
-        raise InputError(f"{path}: {error}") from None
+        raise InputError(f"{source}: {error}") from None
     crs = _members(_members(document.get("crs")).get("properties"))
-    return Drawing(str(path), shapes, str(crs.get("name") or crs.get("code") or "") or None, data)
+    return Drawing(source, shapes, str(crs.get("name") or crs.get("code") or "") or None, data)
 
 
 def _parse(data: bytes) -> dict[str, Any]:
@@ -88,8 +99,6 @@ def _shapes(document: dict[str, Any], note: Callable[[str], None]) -> list[Shape
                     f"{shape.place}: zones may have {MAX_SHAPES:,} shapes and {MAX_CORNERS:,} corners "
                     "in all; simplify them"
                 )
-    if not shapes:
-        raise InputError("has no zones; draw a polygon, or a point with a radius, and give it a name")
     if empty:
         note(f"features with no shape are passed over: {reprlib.repr(empty)[1:-1]}")
     return shapes

@@ -38,7 +38,7 @@ def place(
         return float(np.hypot(*np.maximum(gaps, 0)))
 
     def from_degrees(points: Floats) -> Floats:
-        if _WEB_MERCATOR.search(drawing.crs or ""):
+        if is_mercator(drawing):
             x, y = points.T / _MERCATOR_RADIUS
             points = np.degrees(np.column_stack([x, np.arctan(np.sinh(y))]))
         if (np.abs(points) > (360, 90)).any():
@@ -79,6 +79,19 @@ def place(
         names = reprlib.repr(beyond)[1:-1]
         note(f"{drawing.source}: outside the surveyed area, where positions are vague: {names}")
     return areas, in_degrees
+
+
+def is_mercator(drawing: Drawing) -> bool:
+    return bool(_WEB_MERCATOR.search(drawing.crs or ""))
+
+
+def outline_in(shape: Shape, site: Site, in_degrees: bool) -> list[Floats]:
+    """In the site's metres, for showing it where no model can check it. Empty if it cannot be so."""
+    rings = [site.to_metres(ring[:, 1], ring[:, 0]) for ring in shape.rings] if in_degrees else shape.rings
+    try:
+        return _outline(shape, rings, site)
+    except InputError:
+        return []
 
 
 def _check_crs(crs: str | None) -> None:

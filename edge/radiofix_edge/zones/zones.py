@@ -17,6 +17,9 @@ from radiofix_edge.zones.polygons import Polygons
 Chances = dict[str, float]  # by zone; one that is left out has none
 
 ANY_FLOOR = -1
+_NOWHERE = [
+    np.array([[0, 0], [1, 0], [0, 1]]) + 1e12
+]  # the one polygon of a site whose zones were all deleted
 _DRAWS = 128  # places that stand for a belief
 _BELIEFS_AT_ONCE = 64
 _PAIRS_AT_ONCE = 512  # of a belief and a polygon near it
@@ -32,13 +35,15 @@ class Zones:
         self.areas = sorted(areas, key=lambda area: numbers[area.name])
         self._zone = np.array([numbers[area.name] for area in self.areas], np.intp)
         self._floor = np.array([ANY_FLOOR if area.floor is None else area.floor for area in self.areas])
-        self._polygons = Polygons([area.rings for area in self.areas])
+        self._polygons = Polygons([area.rings for area in self.areas] or [_NOWHERE])
         self._boxes = {name: np.full(4, np.inf) for name in numbers}  # west, south, -east, -north
-        for area, low, high in zip(self.areas, self._polygons.low, self._polygons.high, strict=True):
+        for area, low, high in zip(self.areas, self._polygons.low, self._polygons.high, strict=False):
             self._boxes[area.name] = np.minimum(self._boxes[area.name], [*low, *-high])
 
     @classmethod
     def on_site(cls, drawing: Drawing, model: Model, note: Callable[[str], None]) -> Self:
+        if not drawing.shapes:
+            return cls([], not model.manifest.site.planar)
         surveyed = model.tables.anchors[:, :2] + np.array(model.manifest.centre)
         return cls(*place(drawing, model.manifest.site, surveyed, note))
 

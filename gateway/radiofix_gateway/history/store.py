@@ -14,7 +14,7 @@ from radiofix_edge.answer import Position
 from radiofix_edge.errors import refuse_newer
 from radiofix_edge.frame import Frame
 from radiofix_edge.names import canonical_name
-from radiofix_edge.times import format_time
+from radiofix_edge.times import format_time, parse_time
 from radiofix_edge.zones.events import Event, PresenceEvent, ZoneEvent
 from radiofix_gateway.delivery.database import salvage
 
@@ -40,6 +40,8 @@ _TABLES = """
         device TEXT PRIMARY KEY, day INTEGER, time REAL, fields TEXT
     ) WITHOUT ROWID;
     CREATE TABLE IF NOT EXISTS events (id INTEGER PRIMARY KEY, day INTEGER, device TEXT, body TEXT);
+    CREATE INDEX IF NOT EXISTS events_by_device ON events (device);
+    CREATE INDEX IF NOT EXISTS events_by_day ON events (day);
 """
 # A whole batch is one statement, which leaves Python's lock free for the frames.
 _EACH = "json_extract(value, '$[0]'), json_extract(value, '$[1]')"
@@ -52,7 +54,7 @@ _ADD_EVENTS = f"INSERT INTO events (day, device, body) SELECT ?, {_EACH} FROM js
 _DROP_LATEST = "DELETE FROM latest WHERE device IN (SELECT value FROM json_each(?))"
 _DROP_OLDEST = """DELETE FROM positions WHERE (day, device, time, counter) IN
     (SELECT day, device, time, counter FROM positions WHERE day < ? LIMIT ?)"""
-_KEPT_EVENTS = 1000
+_KEPT_EVENTS = 200_000
 _DROPPED_AT_ONCE = 20_000  # rows
 _LEFT_FREE = 100e6  # bytes of the disk, for the spool and the system
 
@@ -124,9 +126,9 @@ class HistoryStore:
         with self._db:
             dropped = self._db.execute(_DROP_OLDEST, (1 << 60 if is_full else first_day, _DROPPED_AT_ONCE))
             self._db.execute("DELETE FROM latest WHERE day < ?", (first_day,))
+            self._db.execute("DELETE FROM events WHERE day < ?", (first_day,))
             self._db.execute(
-                "DELETE FROM events WHERE day < ? OR id <= (SELECT max(id) FROM events) - ?",
-                (first_day, _KEPT_EVENTS),
+                "DELETE FROM events WHERE id <= (SELECT max(id) FROM events) - ?", (_KEPT_EVENTS,)
             )
         return dropped.rowcount < _DROPPED_AT_ONCE
 
@@ -163,11 +165,15 @@ class HistoryStore:
     def events(self, count: int) -> list[Event]:
         """The newest, the oldest of them first."""
         rows = self._db.execute("SELECT body FROM events ORDER BY id DESC LIMIT ?", (count,))
-        bodies = [msgspec.json.decode(body) for (body,) in rows][::-1]
-        return [
-            msgspec.convert(each, ZoneEvent) if "zone" in each else msgspec.convert(each, PresenceEvent)
-            for each in bodies
-        ]
+        return [_event(body) for (body,) in rows][::-1]
+
+    def events_of(self, device: str, since: float, before: float) -> Iterator[Event]:
+        """In the order in which they were noticed."""
+        for (body,) in self._db.execute(
+            "SELECT body FROM events WHERE device = ? ORDER BY id", (key_of(device),)
+        ):
+            if (event := _event(body)).time and since <= parse_time(event.time) < before:
+                yield event
 
     def forget(self, device: str) -> int:
         """Gives the number of its positions. No trace of them stays in the file."""
@@ -198,3 +204,8 @@ class HistoryStore:
 
 def _position(time: float, fields: str) -> Position:
     return Position(time=format_time(time), **dict(zip(_FIELDS, msgspec.json.decode(fields), strict=False)))
+
+
+def _event(body: str) -> Event:
+    fields = msgspec.json.decode(body)
+    return msgspec.convert(fields, ZoneEvent) if "zone" in fields else msgspec.convert(fields, PresenceEvent)

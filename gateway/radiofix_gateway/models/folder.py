@@ -71,6 +71,10 @@ class ModelFolder:
         self.path = path
         self._index_file = path / "index.json"
 
+    @property
+    def has_index(self) -> bool:
+        return self._index_file.exists()
+
     def index(self) -> Index:
         try:
             content = self._index_file.read_bytes()

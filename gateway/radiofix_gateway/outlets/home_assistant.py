@@ -1,6 +1,6 @@
 """Home Assistant's MQTT discovery: each device announces itself with its first position."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import msgspec
@@ -30,8 +30,9 @@ class _Announced(NamedTuple):
 class HomeAssistant:
     """An outlet. Its entities read a topic of their own, since the position topic has late ones too."""
 
-    def __init__(self, form: Discovery, has_zones: bool) -> None:
+    def __init__(self, form: Discovery, has_zones: Callable[[], bool]) -> None:
         self._form, self._has_zones = form, has_zones
+        self._had_zones = has_zones()
         self._announced: dict[str, _Announced] = {}
 
     def __call__(self, records: Sequence[Record]) -> Iterator[Message]:
@@ -42,6 +43,9 @@ class HomeAssistant:
             if former := record.answer.timing.former:
                 yield from _cleared(former)
             last = self._announced.get(key)
+            if self._has_zones() != self._had_zones:
+                self._had_zones = self._has_zones()
+                yield from self.renew()
             if fix:
                 if not last or (last.fix.model, last.fix.device, last.fix.name) != (
                     fix.model,
@@ -52,7 +56,7 @@ class HomeAssistant:
                     yield from self._discovery(fix)
                 last = self._announced[key] = _Announced(fix, last.zones if last else None)
                 yield _current(fix)
-            if last and self._has_zones and record.verdict.counted and record.verdict.inside != last.zones:
+            if last and self._has_zones() and record.verdict.counted and record.verdict.inside != last.zones:
                 last = self._announced[key] = last._replace(zones=record.verdict.inside)
                 yield from self._inside(last)
 
@@ -73,7 +77,7 @@ class HomeAssistant:
         yield from _cleared(device)
 
     def _inside(self, announced: _Announced) -> Iterator[Message]:
-        if self._has_zones and announced.zones is not None:
+        if self._has_zones() and announced.zones is not None:
             body = msgspec.json.encode(Inside(announced.fix.device, announced.zones))
             yield Message(device_topic(announced.fix.device, "inside"), body, retain=True)
 
@@ -91,7 +95,7 @@ class HomeAssistant:
                 state = {"state_topic": position, "value_template": f"{{{{ value_json.{name} }}}}"}
                 unit = {} if name == "floor" else {"unit_of_measurement": "m"}
                 yield "sensor", name, {"name": name.title(), **state, **unit}
-        if self._has_zones:
+        if self._has_zones():
             inside = device_topic(fix.device, "inside")
             state = {"state_topic": inside, "value_template": _ZONE_NAMES, "json_attributes_topic": inside}
             yield "sensor", "zones", {"name": "Zones", **state}

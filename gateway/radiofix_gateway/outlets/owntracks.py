@@ -1,7 +1,7 @@
 """Positions and zone events as OwnTracks' apps and Recorder read them."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import msgspec
@@ -26,7 +26,7 @@ def check_site(site: Site) -> None:
 class OwnTracks:
     """An outlet."""
 
-    def __init__(self, has_zones: bool) -> None:
+    def __init__(self, has_zones: Callable[[], bool]) -> None:
         self._has_zones = has_zones
         self._names: dict[str, str] = {}  # that the apps have been told
 
@@ -42,7 +42,7 @@ class OwnTracks:
                 self._names[topic] = fix.name
                 card = {"_type": "card", "name": fix.name, "tid": body["tid"]}
                 yield Message(f"{topic}/info", msgspec.json.encode(card), retain=True)
-            if self._has_zones:
+            if self._has_zones():
                 body["inregions"] = record.verdict.inside
             yield Message(topic, msgspec.json.encode(body), retain=True)
             for event in record.verdict.events:

@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -17,6 +17,7 @@ from radiofix_edge.names import name_key
 from radiofix_edge.site import Site
 from radiofix_edge.timeline import Timeline, Timing
 from radiofix_gateway.delivery.outbox import Outbox
+from radiofix_gateway.layout.store import LayoutStore
 from radiofix_gateway.outlets.record import Forgetter, Outlet, Record
 from radiofix_gateway.service.live_error import LiveScore
 from radiofix_gateway.settings import Settings
@@ -43,17 +44,20 @@ class Pipeline:
         zones: ZoneKeeper,
         collector: "Collector | None",
         outbox: Outbox,
+        layout: LayoutStore,
     ) -> None:
         self._settings, self._counters, self._outbox = settings, counters, outbox
-        self.zones, self.collector = zones, collector
+        self.zones, self.collector, self.layout = zones, collector, layout
         self.outlets: list[Outlet] = []  # in any order
         self.forgetters: list[Forgetter] = []  # of the outlets that keep something
+        self.hearers: list[Callable[[list[Arrival]], None]] = []  # of every frame, answered or not
         self.timeline = Timeline()
         self.locator: Locator | None = None  # None without a model
         self.site: Site | None = None  # the model's, or else that of the first frame with coordinates
         self.score = LiveScore(None)
         self._wants_beliefs = bool(settings.zones or settings.http)
-        self._names = {name_key(device): name for device, name in settings.names.items()}
+        self._configured_names = {name_key(device): name for device, name in settings.names.items()}
+        self._names = self._configured_names | layout.layout.names
         for state in zones.states():
             self.timeline.restore(state.device, state.name, state.time, state.counter)
 
@@ -71,10 +75,14 @@ class Pipeline:
             self._answer_safely(due[start : start + MAX_BATCH])
         if self.collector:
             self.collector.add(arrivals)
+        for hear in self.hearers:
+            hear(arrivals)
 
     def ask(self, frame: Frame) -> Answer:
         """For a phone that waits for its answer. Only one that names itself is told to the outlets."""
-        timed = [self._timed(frame, time.time(), False)]
+        timed = [self._timed(frame, now := time.time(), False)]
+        for hear in self.hearers:
+            hear([(frame, now)])
         return (self._answer(timed) if frame.device else self._locate(timed))[0]
 
     def _answer(self, timed: list[_Timed]) -> list[Answer]:
@@ -96,6 +104,13 @@ class Pipeline:
             self.locator.forget(device)
         self.zones.forget(device)
         self.score.forget(device)
+        self.rename(device, None)
+
+    def rename(self, device: str, name: str | None) -> None:
+        """With None it goes by the config's name again, or the server's."""
+        self.layout.set_name(device, name)
+        self._names = self._configured_names | self.layout.layout.names
+        self.timeline.rename(device, self.own_name(device))
 
     def own_name(self, device: str) -> str | None:
         """The user's, which overrules the server's."""

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from radiofix_edge.answer import Position
@@ -15,7 +16,9 @@ from radiofix_gateway.delivery.outbox import ANSWERS, Outbox
 from radiofix_gateway.delivery.receipts import PARKED
 from radiofix_gateway.history import store as history_store
 from radiofix_gateway.history.keeper import History
+from radiofix_gateway.layout.store import LayoutStore
 from radiofix_gateway.models.sources import model_source
+from radiofix_gateway.models.versions import Versions
 from radiofix_gateway.models.watch import ModelWatch
 from radiofix_gateway.outlets import owntracks
 from radiofix_gateway.outlets.answers import clear_position, device_messages, print_answers, print_lines
@@ -28,12 +31,13 @@ from radiofix_gateway.service.parts import Parts
 from radiofix_gateway.service.pipeline import Pipeline
 from radiofix_gateway.service.state import StateFolder
 from radiofix_gateway.service.status import status_of
-from radiofix_gateway.settings import BrokerSettings, Settings
+from radiofix_gateway.settings import URL_ATTEMPT, BrokerSettings, Settings
 from radiofix_gateway.sources.mqtt.connection import Incoming
 from radiofix_gateway.sources.mqtt.session import Session
 from radiofix_gateway.sources.mqtt.topics import status_topic, wanted_topics
 from radiofix_gateway.sources.serial_source import SerialSource
 from radiofix_gateway.status import Counters
+from radiofix_gateway.zones.file import ZonesFile
 from radiofix_gateway.zones.keeper import RECENT_EVENTS, ZoneKeeper
 from radiofix_gateway.zones.store import ZoneStore
 
@@ -49,7 +53,7 @@ def wired(settings: Settings, state: StateFolder) -> Iterator[Parts]:
     name, counters = settings.name or state.name, Counters()
     with ExitStack() as stack:
         store = stack.enter_context(closing(ZoneStore(state.private_file("zones.sqlite"), counters)))
-        zones = ZoneKeeper(settings, store, state.path / "kept-zones.geojson", counters)
+        zones = ZoneKeeper(settings, store, ZonesFile(settings, state.path), counters)
         models = model = collector = None
         if settings.model:
             source = model_source(settings.model, settings.model_token_file)
@@ -65,7 +69,7 @@ def wired(settings: Settings, state: StateFolder) -> Iterator[Parts]:
         stack.callback(spool.close)
         outbox = Outbox(writer, spool, settings.spool_megabytes * 1e6, counters)
         intake = Intake(settings.devices, settings.boxes, settings.merge_window)
-        pipeline = Pipeline(settings, counters, zones, collector, outbox)
+        pipeline = Pipeline(settings, counters, zones, collector, outbox, LayoutStore(state.path))
         flow = Flow(brokers, intake, pipeline, outbox, spool, counters)
         ports = [
             SerialSource(port, settings.boxes, intake.merger, flow.from_port).port for port in settings.serial
@@ -94,6 +98,7 @@ def wired(settings: Settings, state: StateFolder) -> Iterator[Parts]:
         if models:
             parts.jobs.append(partial(models.run, pipeline.use_model))
         if collector:
+            collector.sampler.placed = pipeline.layout.layout.receivers_on_one_floor
             collector.on_progress = flow.settle
             parts.jobs += [collector.run, collector.sample]
         _add_zones(parts, settings, zones, store)
@@ -140,7 +145,7 @@ def _add_zones(parts: Parts, settings: Settings, zones: ZoneKeeper, store: ZoneS
     sender = parts.event_sender = EventSender(store.events, writer, reader, settings.zone_qos)
     zones.on_events = lambda events: sender.wake()
     parts.sending.append(sender.run)
-    if settings.zones:
+    if zones.has_file:
         parts.sessions += [writer, reader]
     else:
         parts.late_sessions += [writer, reader]
@@ -189,14 +194,14 @@ def _add_outlets(parts: Parts, settings: Settings) -> None:
     if pipeline.locator and (settings.owntracks or settings.traccar):
         owntracks.check_site(pipeline.locator.model.manifest.site)
     if settings.owntracks:
-        pipeline.outlets.append(friends := owntracks.OwnTracks(pipeline.zones.has_file))
+        pipeline.outlets.append(friends := owntracks.OwnTracks(lambda: pipeline.zones.has_file))
         pipeline.forgetters.append(friends.forget)
 
 
 def _add_home_assistant(parts: Parts, settings: Settings, latest: Latest) -> None:
     pipeline, prefix, broker = parts.pipeline, settings.home_assistant_prefix, parts.brokers[0]
     form = Discovery(parts.name, prefix)
-    outlet, health = HomeAssistant(form, pipeline.zones.has_file), SiteHealth(form)
+    outlet, health = HomeAssistant(form, lambda: pipeline.zones.has_file), SiteHealth(form)
     parts.on_look = lambda: parts.outbox.send([*health.update(pipeline.receiver_health())])
     pipeline.outlets.append(outlet)
     pipeline.forgetters.append(outlet.forget)
@@ -228,14 +233,15 @@ def _add_alerts(parts: Parts, settings: Settings, stack: ExitStack) -> None:
 
 def _add_http(parts: Parts, settings: Settings, latest: Latest) -> None:
     from radiofix_gateway.web.backend import Backend
-    from radiofix_gateway.web.map.live import LiveMap
-    from radiofix_gateway.web.routes import listener_for
+    from radiofix_gateway.web.routes import WebSite
 
-    backend = Backend(
-        parts.name, settings, parts.counters, parts.pipeline, partial(status_of, parts), parts.history
+    pipeline, status = parts.pipeline, partial(status_of, parts)
+    versions = (
+        Versions(Path(settings.model)) if settings.model and not URL_ATTEMPT.match(settings.model) else None
     )
-    live_map = LiveMap(backend)
-    live_map.restore(latest)
-    parts.pipeline.outlets.append(live_map.show)
-    parts.pipeline.forgetters.append(live_map.forget)
-    parts.jobs.append(listener_for(backend, live_map).run)
+    site = WebSite(Backend(parts.name, settings, parts.counters, pipeline, status, parts.history, versions))
+    site.live.restore(latest)
+    pipeline.outlets.append(site.live.show)
+    pipeline.hearers.append(site.hear)
+    pipeline.forgetters.append(site.forget)
+    parts.jobs += site.jobs

@@ -7,15 +7,15 @@ go to a backlog in the state folder, where they are safe to acknowledge, and pos
 import asyncio
 import logging
 import time
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+from collections.abc import AsyncIterator, Callable, Iterable
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 import msgspec
 
 from radiofix_edge.frame import Frame
 from radiofix_gateway.alarm import Alarm
-from radiofix_gateway.background import in_background
+from radiofix_gateway.background import Result, in_background
 from radiofix_gateway.delivery.database import StateDatabase
 from radiofix_gateway.delivery.outbox import ANSWERS
 from radiofix_gateway.delivery.queue import DurableQueue, Table
@@ -58,7 +58,7 @@ class Collector:
         self._wake, self._turn = asyncio.Event(), asyncio.Lock()
         self._slow_alarm = Alarm(self._fall_behind)
         self._store: SurveyStore | None = None
-        self._sampler, self._sampled = Sampler(), asyncio.Event()
+        self.sampler, self._sampled = Sampler(), asyncio.Event()
         self.problem: str | None = None
         self.on_progress: Callable[[], None] = lambda: None
         try:
@@ -76,8 +76,8 @@ class Collector:
         return marked(frame, arrived, self._marks) if self._marks else frame
 
     def add(self, arrivals: list[Arrival]) -> None:
-        self._sampler.add(arrivals)
-        if self._sampler.wait:
+        self.sampler.add(arrivals)
+        if self.sampler.wait:
             self._sampled.set()
         wanted = [each for each in arrivals if each[0].device or is_placed(each[0])]
         if wanted := _placed(wanted, self._marks) if self._is_behind else wanted:
@@ -88,9 +88,26 @@ class Collector:
 
     async def submit(self, arrivals: list[Arrival]) -> None:
         """Store now or raise `SurveyError`, for a sender that keeps its frames until it hears."""
+        async with self._in_turn():
+            await self._write(_placed(arrivals, await self._read_marks()))
+
+    async def call(self, work: Callable[[SurveyStore], Result]) -> Result:
+        """Anything else, away from the loop. It raises `SurveyError`."""
+        async with self._in_turn():
+            result = await in_background(lambda: work(self._opened()))
+            self._marks = await self._read_marks()
+        return result
+
+    async def read(self, work: Callable[[SurveyStore], Result]) -> Result:
+        """Like `call`, but it may take long, and holds up no frame."""
+        store = self._store or await self.call(lambda store: store)
+        return await in_background(lambda: work(store))
+
+    @asynccontextmanager
+    async def _in_turn(self) -> AsyncIterator[None]:
         try:
             async with asyncio.timeout(_SUBMIT_PATIENCE), self._turn:
-                await self._write(_placed(arrivals, await self._read_marks()))
+                yield
         except TimeoutError:
             raise SurveyUnavailableError("the database does not answer") from None
 
@@ -121,7 +138,7 @@ class Collector:
         """Keep this running too."""
         while True:
             await self._sampled.wait()
-            await asyncio.sleep(self._sampler.wait or 0)
+            await asyncio.sleep(self.sampler.wait or 0)
             await self._write_sample()
 
     async def _write_sample(self) -> None:
@@ -129,7 +146,7 @@ class Collector:
         self._sampled.clear()
         with suppress(SurveyError):
             async with self._turn:
-                if frames := self._sampler.take():
+                if frames := self.sampler.take():
                     await in_background(lambda: self._opened().traffic.add(frames))
 
     async def finish(self) -> None:

@@ -11,10 +11,9 @@ from radiofix_edge.frame import Frame, Truth
 from radiofix_gateway.survey.database import Database
 from radiofix_gateway.survey.rows import device_key
 from radiofix_gateway.survey.schema import marks
+from radiofix_gateway.survey.sending import sent_at
 
 _KEPT_SECONDS = 3600  # after its end, for frames that arrived in time and still wait to be stored
-# Seconds by which a frame's time lies before its arrival. Less is clocks that differ, and more a wrong one.
-_SKEW, _LONGEST_WAIT = 15.0, 30 * 86_400.0
 
 
 class Mark(NamedTuple):
@@ -27,7 +26,7 @@ class Mark(NamedTuple):
 
 def marked(frame: Frame, arrived: float, recent: Iterable[Mark]) -> Frame:
     """The frame with the place of the mark that held when it was sent, which overrules a GPS."""
-    sent = frame.time if frame.time is not None and _SKEW < arrived - frame.time < _LONGEST_WAIT else arrived
+    sent = sent_at(frame, arrived)
     for mark in recent:
         if mark.starts <= sent < mark.ends and frame.device and device_key(frame.device) == mark.device:
             return msgspec.structs.replace(frame, truth=mark.truth)

@@ -52,6 +52,13 @@ traffic = Table(
     sqlite_autoincrement=True,
 )
 
+receivers = Table(
+    "radiofix_receivers",
+    metadata,
+    Column("name", Text, primary_key=True),  # spelled by `rows.device_key`
+    Column("place", Text, nullable=False),  # JSON, as a truth
+)
+
 trainings = Table(
     "radiofix_trainings",
     metadata,

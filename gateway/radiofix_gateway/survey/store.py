@@ -12,6 +12,7 @@ from radiofix_gateway.survey import merging, rows
 from radiofix_gateway.survey.database import Database
 from radiofix_gateway.survey.errors import SurveyError
 from radiofix_gateway.survey.marks import Marks
+from radiofix_gateway.survey.receivers import ReceiverPlaces
 from radiofix_gateway.survey.schema import frames
 from radiofix_gateway.survey.traffic import TrafficSample
 from radiofix_gateway.survey.trainings import Trainings
@@ -61,6 +62,7 @@ class SurveyStore(AbstractContextManager["SurveyStore"]):
         self.name = self._database.backend.name  # fit for a log: it has no password
         self.path = self._database.backend.path  # None for a server
         self.marks = Marks(self._database)
+        self.receivers = ReceiverPlaces(self._database)
         self.traffic, self.trainings = TrafficSample(self._database), Trainings(self._database)
 
     def close(self) -> None:
@@ -81,6 +83,15 @@ class SurveyStore(AbstractContextManager["SurveyStore"]):
         insert = self._database.backend.insert_new(frames).returning(frames.c.id)
         with self._database.changing() as connection:
             return len(connection.execute(insert, values).all())
+
+    def remove(self, stored: Sequence[Frame]) -> None:
+        """Take back frames that were added with their times."""
+        identities = [rows.to_row(frame)[0] for frame in stored]
+        with self._database.changing() as connection:
+            for start in range(0, len(identities), _BATCH):
+                connection.execute(
+                    delete(frames).where(frames.c.identity.in_(identities[start : start + _BATCH]))
+                )
 
     def merge(self, files: Iterable[Iterable[rows.Row]]) -> tuple[int, int]:
         """Import all or nothing, and say how many frames were read and how many added.

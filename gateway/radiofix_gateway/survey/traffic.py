@@ -2,13 +2,14 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from sqlalchemy import Connection, delete, func, insert, select
 
 from radiofix_edge.frame import Frame
 from radiofix_edge.locator.centroid import is_placeable
 from radiofix_edge.messages.frame_json import encode_frame
+from radiofix_edge.names import name_key
 from radiofix_gateway.survey import rows
 from radiofix_gateway.survey.database import Database
 from radiofix_gateway.survey.schema import traffic
@@ -21,9 +22,10 @@ _FIRST_WAIT, _WAIT = 1.0, 600.0  # seconds that frames are gathered for one writ
 
 
 class Sampler:
-    """Chooses the frames. Only those whose receivers say where they stand are of use."""
+    """Chooses the frames. Only those whose receivers have places are of use."""
 
     def __init__(self) -> None:
+        self.placed: Collection[str] = ()  # receivers that the user has put on the map, by `name_key`
         self._waiting: list[tuple[Frame, float]] = []
         self._taken, self._hour, self._room = 0, -math.inf, 0
         self._this_hour: Counter[str | None] = Counter()
@@ -41,7 +43,7 @@ class Sampler:
                 self._hour, self._this_hour, self._room = hour, Counter(), _FRAMES_AN_HOUR
             is_first = self._taken < _FIRST_FRAMES
             has_room = is_first or (self._room and self._this_hour[frame.device] < _OF_ONE_DEVICE)
-            if has_room and frame.truth is None and is_placeable(frame):
+            if has_room and frame.truth is None and self._has_places(frame):
                 self._taken, self._room = self._taken + 1, self._room - (not is_first)
                 self._this_hour[frame.device] += not is_first
                 nameless = Frame(
@@ -49,6 +51,11 @@ class Sampler:
                 )
                 self._waiting.append((nameless, min(frame.time or hour, hour) // HOUR * HOUR))
         del self._waiting[:-MAX_FRAMES]
+
+    def _has_places(self, frame: Frame) -> bool:
+        return is_placeable(frame) or (
+            bool(self.placed) and any(name_key(each.receiver) in self.placed for each in frame.readings)
+        )
 
     def take(self) -> list[tuple[Frame, float]]:
         waiting, self._waiting = self._waiting, []

@@ -4,8 +4,10 @@ import hmac
 import ipaddress
 import re
 from http import HTTPStatus
+from typing import Literal
 
 from aiohttp import web
+from aiohttp.typedefs import Handler
 
 from radiofix_gateway.web.bodies import RefusedError
 
@@ -30,43 +32,72 @@ def is_loopback(host: str) -> bool:
 
 
 class Access:
-    """Without a token it admits only requests that name this machine, so bind it to loopback."""
+    """Without `token` it admits only requests that name this machine, so bind it to loopback."""
 
-    def __init__(self, token: str | None, port: int) -> None:
-        self._token = token
-        self._cookie_name = f"radiofix-{port}"
+    def __init__(self, token: str | None, port: int, admin_token: str | None = None) -> None:
+        self._token, self._admin_token = token, admin_token
+        self._cookie_names = {token: f"radiofix-{port}", admin_token: f"radiofix-admin-{port}"}
 
     def check(self, request: web.Request) -> None:
-        if _is_from_another_site(request):
-            raise RefusedError(HTTPStatus.FORBIDDEN, "forbidden", "Pages of other websites may not use this.")
+        self.check_site(request)
         if self._token is None:
             host = _HOST.fullmatch(request.headers.get("Host", "localhost"))
             if not (host and is_loopback(host[1])):
                 raise RefusedError(
                     HTTPStatus.FORBIDDEN, "forbidden", "Ask for localhost or 127.0.0.1, or set a token."
                 )
-        elif not (
-            _same(_bearer(request), self._token)
-            or _same(_key(request), self._token)
-            or _same(request.cookies.get(self._cookie_name, ""), _cookie(request, self._token))
-        ):
-            refusal = RefusedError(
-                HTTPStatus.UNAUTHORIZED,
-                "keyInvalid",
-                "Missing or invalid API key.",
-                "usageLimits",
-                {"key": "add ?key=TOKEN to the address, or send Authorization: Bearer TOKEN"},
-            )
-            refusal.response.headers["WWW-Authenticate"] = "Bearer"
-            raise refusal
+        elif not (self._has(request, self._token) or self._has(request, self._admin_token)):
+            raise _no_key("Missing or invalid API key.")
+
+    def check_site(self, request: web.Request) -> None:
+        if _is_from_another_site(request):
+            raise RefusedError(HTTPStatus.FORBIDDEN, "forbidden", "Pages of other websites may not use this.")
+
+    def editing(self, request: web.Request) -> Literal["allowed", "locked", "off"]:
+        """For a request that has passed `check`."""
+        if self._admin_token is None:
+            return "off" if self._token else "allowed"
+        return "allowed" if self._has(request, self._admin_token) else "locked"
+
+    def for_editors(self, handler: Handler) -> Handler:
+        async def guarded(request: web.Request) -> web.StreamResponse:
+            if (editing := self.editing(request)) == "allowed":
+                return await handler(request)
+            if self._token is None:
+                raise _no_key("Editing takes the admin token.")
+            cure = "" if editing == "locked" else " Start the service with --http-admin-token-file."
+            raise RefusedError(HTTPStatus.FORBIDDEN, "notAdmin", f"Editing takes the admin token.{cure}")
+
+        return guarded
+
+    def sign_in(self, request: web.Request, given: str, response: web.StreamResponse) -> bool:
+        """If that is a token, sets its cookie, so that a page can load its parts without handling it."""
+        for token, name in self._cookie_names.items():
+            if token and _same(given, token):
+                cookie = f"{name}={_cookie(request, token)}; Path=/; HttpOnly; SameSite=Strict"
+                response.headers.add("Set-Cookie", cookie)
+                return True
+        return False
 
     async def add_headers(self, request: web.Request, response: web.StreamResponse) -> None:
         for name, value in _HEADERS.items():
             response.headers.setdefault(name, value)
-        # So that a page opened with ?key= can load its scripts and data without handling the token.
-        if self._token and request.method == "GET" and _same(_key(request), self._token):
-            cookie = f"{self._cookie_name}={_cookie(request, self._token)}"
-            response.headers.add("Set-Cookie", f"{cookie}; Path=/; HttpOnly; SameSite=Strict")
+        if request.method == "GET":
+            self.sign_in(request, _key(request), response)
+
+    def _has(self, request: web.Request, token: str | None) -> bool:
+        return token is not None and (
+            _same(_bearer(request), token)
+            or _same(_key(request), token)
+            or _same(request.cookies.get(self._cookie_names[token], ""), _cookie(request, token))
+        )
+
+
+def _no_key(message: str) -> RefusedError:
+    cure = {"key": "add ?key=TOKEN to the address, or send Authorization: Bearer TOKEN"}
+    refusal = RefusedError(HTTPStatus.UNAUTHORIZED, "keyInvalid", message, "usageLimits", cure)
+    refusal.response.headers["WWW-Authenticate"] = "Bearer"
+    return refusal
 
 
 def _is_from_another_site(request: web.Request) -> bool:

@@ -5,14 +5,17 @@ import gzip
 import io
 import zlib
 from http import HTTPStatus
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 from aiohttp import web
 
-from radiofix_edge.limits import MAX_MESSAGE_BYTES
+from radiofix_edge.limits import MAX_MESSAGE_BYTES, MAX_NESTING
+from radiofix_edge.messages.nesting import is_too_deep
 
 BODY_PATIENCE = 30.0  # seconds
+
+Shape = TypeVar("Shape")
 
 
 def json_response(body: Any, status: int = HTTPStatus.OK) -> web.Response:
@@ -62,3 +65,20 @@ async def read_body(request: web.Request, limit: int = MAX_MESSAGE_BYTES) -> byt
     if len(body) > limit:
         raise too_large
     return body
+
+
+async def read_json(request: web.Request, shape: type[Shape]) -> Shape:
+    body = await read_body(request)
+    try:
+        if is_too_deep(body):
+            raise ValueError(f"it is nested over {MAX_NESTING} levels deep")
+        return msgspec.json.decode(body, type=shape)
+    except ValueError as error:
+        raise parse_error(str(error)) from error
+
+
+def read_query(request: web.Request, shape: type[Shape]) -> Shape:
+    try:
+        return msgspec.convert(dict(request.query), shape, strict=False)
+    except msgspec.ValidationError as error:
+        raise parse_error(str(error)) from error

@@ -19,8 +19,7 @@ log = logging.getLogger(__name__)
 
 
 async def geosubmit(backend: Backend, request: web.Request) -> web.Response:
-    if backend.pipeline.collector is None:
-        raise RefusedError(HTTPStatus.NOT_IMPLEMENTED, "noDatabase", "The service was started without --db.")
+    collector = backend.collector()
     try:
         scans = decode_as(decode_submission, await read_body(request))
         device = optional_name(request.query.get("device"))
@@ -31,7 +30,7 @@ async def geosubmit(backend: Backend, request: web.Request) -> web.Response:
     now = time.time()
     try:
         # A phone uploads late, so a mark goes by the time of the scan.
-        await backend.pipeline.collector.submit([(frame, frame.time or now) for frame in frames])
+        await collector.submit([(frame, frame.time or now) for frame in frames])
     except SurveyError as error:
         log.error("submission refused, for the phone to send again: cause=%s", error)
         raise RefusedError(

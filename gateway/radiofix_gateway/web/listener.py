@@ -5,13 +5,14 @@ import logging
 import os
 import re
 import socket
+from collections.abc import Awaitable, Callable
 from http import HTTPStatus
 from pathlib import Path
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from radiofix_edge.errors import InputError, SettingsError
+from radiofix_edge.errors import InputError, RadiofixError, SettingsError
 from radiofix_gateway.tokens import TOKEN_VARIABLE, read_token
 from radiofix_gateway.web.access import Access, is_loopback
 from radiofix_gateway.web.bodies import RefusedError, parse_error
@@ -27,6 +28,10 @@ _silent = logging.getLogger(f"{__name__}.aiohttp")
 _silent.disabled = True
 
 
+# May answer a request before the access rule is asked.
+Door = Callable[[web.Request], Awaitable[web.StreamResponse | None]]
+
+
 class Listener:
     """Add to `routes`, then keep `run` running. It binds at once, so that a mistake stops the start.
 
@@ -34,19 +39,23 @@ class Listener:
     or `InputError` for a body that cannot be read.
     """
 
-    def __init__(self, address: str, token_file: Path | None = None) -> None:
+    def __init__(self, address: str, token_file: Path | None = None, admin_token: str | None = None) -> None:
         self.routes: list[web.AbstractRouteDef] = []
+        self.door: Door | None = None
         token = read_token(token_file)
-        self._socket = _bind(address, has_token=token is not None)
+        if admin_token and admin_token == token:
+            raise SettingsError("the admin token is the viewers' token too, so they could edit; make another")
+        self._socket = _bind(address, has_token=bool(token or admin_token))
         host, port = self._socket.getsockname()[:2]
+        token = token or (None if is_loopback(host) else admin_token)
         self.url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
-        self._access = Access(token, port)
+        self.access = Access(token, port, admin_token)
         log.info("listening: url=%s token=%s", self.url, "required" if token else "none")
 
     async def run(self) -> None:
         application = web.Application(middlewares=[self._guard])
         application.add_routes(self.routes)
-        application.on_response_prepare.append(self._access.add_headers)
+        application.on_response_prepare.append(self.access.add_headers)
         runner = web.AppRunner(
             application,
             access_log=None,
@@ -65,7 +74,9 @@ class Listener:
     @web.middleware
     async def _guard(self, request: web.Request, handler: Handler) -> web.StreamResponse:
         try:
-            self._access.check(request)
+            if self.door and (answer := await self.door(request)) is not None:
+                return answer
+            self.access.check(request)
         except RefusedError as refusal:
             log.warning("request refused: client=%s cause=%s", request.remote, refusal)
             return refusal.response
@@ -77,6 +88,9 @@ class Listener:
             return parse_error(str(error)).response
         except (web.HTTPException, ConnectionError):
             raise
+        except (RadiofixError, OSError) as error:  # the database, the model folder or the disk
+            log.error("request failed: path=%s cause=%s", request.path, error)
+            return RefusedError(HTTPStatus.SERVICE_UNAVAILABLE, "serviceUnavailable", str(error)).response
         except Exception:
             log.exception("a fault in radiofix, please report it: path=%s", request.path)
             return RefusedError(HTTPStatus.INTERNAL_SERVER_ERROR, "internalError", "Internal Error").response

@@ -5,15 +5,12 @@ import logging
 import time
 from collections import Counter, deque
 from collections.abc import Callable, Sequence
-from contextlib import suppress
-from pathlib import Path
 
 from radiofix_edge.answer import Answer
-from radiofix_edge.atomic import atomic_write
 from radiofix_edge.errors import InputError
 from radiofix_edge.frame import Frame
 from radiofix_edge.model import Model
-from radiofix_edge.zones.drawing import Drawing, read_drawing
+from radiofix_edge.zones.drawing import Drawing
 from radiofix_edge.zones.events import Event
 from radiofix_edge.zones.rules import Rules
 from radiofix_edge.zones.state import DeviceState
@@ -21,6 +18,7 @@ from radiofix_edge.zones.watch import Verdict, ZoneWatch
 from radiofix_edge.zones.zones import Zones
 from radiofix_gateway.settings import Settings
 from radiofix_gateway.status import Counters
+from radiofix_gateway.zones.file import ZonesFile, note
 from radiofix_gateway.zones.store import ZoneStore
 
 log = logging.getLogger(__name__)
@@ -28,15 +26,13 @@ log = logging.getLogger(__name__)
 RECENT_EVENTS = 50
 _LOOK_INTERVAL = 2.0  # seconds between looks for silent devices and an edited file
 _CLOCK_STEP = 5.0  # seconds; a Pi that learns the time has not listened meanwhile
-_IN_DEGREES = {b"degrees": True, b"metres": False}
 
 
 class ZoneKeeper:
     """Without a zones file it keeps only presence."""
 
-    def __init__(self, settings: Settings, store: ZoneStore, kept_file: Path, counters: Counters) -> None:
-        """`kept_file` is for the last zones that were taken, which stand in for a file that is broken."""
-        self._path, self._kept_file, self._store, self._counters = settings.zones, kept_file, store, counters
+    def __init__(self, settings: Settings, store: ZoneStore, file: ZonesFile, counters: Counters) -> None:
+        self.file, self._store, self._counters = file, store, counters
         self._has_broker = bool(settings.mqtt)
         # These are told before the events are stored, so a crash makes a repeat and not a loss.
         self.listeners: list[Callable[[Sequence[Event]], None]] = []
@@ -44,27 +40,25 @@ class ZoneKeeper:
         rules = Rules.given(settings.zone_confidence, settings.zone_dwell, settings.zone_silence)
         self._watch = ZoneWatch(None, rules, store.states())
         self._model: Model | None = None
-        self._drawing: Drawing | None = None  # the last that was taken, or that waits for a model
-        self._units_file = kept_file.with_suffix(".units")  # how the kept zones were read
-        self._in_degrees = _IN_DEGREES.get(_content(self._units_file))
+        self.drawing: Drawing | None = None  # the last that was taken, or that waits for a model
+        self._in_degrees = file.kept_in_degrees
         self._file_problem: str | None = None
         self._fit_problem: str | None = None
-        self._is_new = bool(self._path)  # the file has not been taken yet
-        self._stamp = self._file_stamp()
+        self._is_new = False  # the drawing has not been taken yet
         self.recent: deque[Event] = deque(maxlen=RECENT_EVENTS)
-        if self._path:
+        if not file.is_yet_to_be_drawn:
             try:
-                self._drawing = read_drawing(self._path, _note)
-                self._is_new = self._drawing.text != _content(kept_file)
+                self.drawing = file.read()
+                self._is_new = not file.is_kept(self.drawing)
             except InputError as error:
-                if not kept_file.exists():
+                self.drawing = file.kept()
+                if self.drawing is None and not file.is_drawn:
                     raise
-                self._drawing, self._is_new = read_drawing(kept_file, _note), False
                 self._file_problem = _reported(error)
 
     @property
     def has_file(self) -> bool:
-        return self._path is not None
+        return self.drawing is not None or not self.file.is_drawn
 
     @property
     def zones(self) -> Zones | None:
@@ -93,6 +87,9 @@ class ZoneKeeper:
     def silent(self) -> list[str]:
         return [state.device for state in self._watch.states() if state.silent]
 
+    def unplaced(self) -> list[DeviceState]:
+        return [state for state in self._watch.states() if state.unplaced]
+
     def occupancy(self) -> dict[str, int]:
         """How many devices are in each zone, silent ones included."""
         counts = Counter(zone for state in self._watch.states() for zone in state.inside)
@@ -101,18 +98,18 @@ class ZoneKeeper:
     def use_model(self, model: Model) -> None:
         """If the zones do not fit it they send no events, their state is kept, and `problem` says why."""
         self._model = model
-        if self._is_new and self._drawing and self._take(self._drawing):
+        if self._is_new and self.drawing and self._take(self.drawing):
             return
-        if self._is_new and self._kept_file.exists():
-            self._drawing, self._is_new = read_drawing(self._kept_file, _note), False
-        if self._is_new or self._drawing is None:
+        if self._is_new and (kept := self.file.kept()):
+            self.drawing, self._is_new = kept, False
+        if self._is_new or self.drawing is None:
             return
         try:
-            zones = Zones.on_site(self._drawing, model, _note)
-            if self._in_degrees not in (None, zones.in_degrees):
+            zones = Zones.on_site(self.drawing, model, note)
+            if zones.areas and self._in_degrees not in (None, zones.in_degrees):
                 units = "degrees" if self._in_degrees else "metres"
                 raise InputError(
-                    f"{self._path}: the zones are in {units}, and the new model is not; draw them again"
+                    f"{self.file.path}: the zones are in {units}, and the new model is not; draw them again"
                 )
             self._in_degrees, self._fit_problem = zones.in_degrees, None
             self._watch.use(zones)
@@ -120,12 +117,18 @@ class ZoneKeeper:
             self._watch.use(None)
             self._fit_problem = _reported(error)
         if self._file_problem:
-            self._stamp = None  # the file may suit this model
+            self.file.look_again()  # it may suit this model
 
     def check(self) -> None:
         """At the first start, a problem is a mistake in the settings. Later the service must come up."""
-        if self.problem and not self._kept_file.exists():
+        if self.problem and not (self.file.is_drawn or self.file.kept()):
             raise InputError(self.problem)
+
+    def save(self, drawing: Drawing, is_of_the_model: bool) -> None:
+        """Write zones from the editor, and use them. Those that are not for this model wait for the next."""
+        zones = Zones.on_site(drawing, self._model, note) if self._model and is_of_the_model else None
+        self.file.write(drawing)
+        self._use(drawing._replace(source=str(self.file.path)), zones)
 
     def observe(self, frames: Sequence[Frame], answers: list[Answer]) -> list[Verdict]:
         """A verdict for each frame. Its events are stored on return."""
@@ -166,52 +169,33 @@ class ZoneKeeper:
             self.on_events(events)
 
     def _follow_file(self) -> None:
-        stamp = self._file_stamp()
-        if stamp == self._stamp or self._model is None or self._path is None:
+        if not self.file.has_changed() or (self.drawing is None and not self.file.path.exists()):
             return
-        self._stamp = stamp
         try:
-            drawing = read_drawing(self._path, _note)
+            drawing = self.file.read()
         except InputError as error:
             self._file_problem = _reported(error)
             return
-        if self._take(drawing):
-            log.info("new zones: file=%s", self._path)
+        if self._model is None:
+            self.drawing, self._is_new, self._file_problem = drawing, True, None
+        elif self._take(drawing):
+            log.info("new zones: file=%s", self.file.path)
 
     def _take(self, drawing: Drawing) -> bool:
         assert self._model
         try:
-            zones = Zones.on_site(drawing, self._model, _note)
+            self._use(drawing, Zones.on_site(drawing, self._model, note))
         except InputError as error:
             self._file_problem = _reported(error)
-            return False
+        return self._file_problem is None
+
+    def _use(self, drawing: Drawing, zones: Zones | None) -> None:
         self._watch.use(zones)
-        self._drawing, self._in_degrees, self._is_new = drawing, zones.in_degrees, False
+        self.drawing, self._in_degrees, self._is_new = drawing, zones.in_degrees if zones else None, False
         self._file_problem = self._fit_problem = None
-        with suppress(OSError):  # a full disk must not cost the zones
-            units = b"degrees" if zones.in_degrees else b"metres"
-            for path, content in ((self._kept_file, drawing.text), (self._units_file, units)):
-                if _content(path) != content:
-                    with atomic_write(path, 0o600) as file:
-                        file.write(content)
-        return True
-
-    def _file_stamp(self) -> tuple[int, ...] | None:
-        with suppress(OSError):
-            if self._path:
-                status = self._path.stat()
-                return status.st_ino, status.st_mtime_ns, status.st_size
-        return ()
-
-
-def _content(path: Path) -> bytes:
-    return path.read_bytes() if path.exists() else b""
+        self.file.keep(drawing, self._in_degrees)
 
 
 def _reported(error: InputError) -> str:
     log.error("zones not taken: cause=%s", error)
     return str(error)
-
-
-def _note(text: str) -> None:
-    log.warning("zones: %s", text)

@@ -2,12 +2,11 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any
 
 from radiofix_edge.errors import SettingsError
 from radiofix_edge.site import Site
+from radiofix_gateway.layout.store import Plan
 from radiofix_gateway.settings import FloorPlan
-from radiofix_gateway.web.map.view import View
 
 IMAGE_TYPES = {
     ".png": "image/png",
@@ -36,7 +35,7 @@ def check_plans(plans: Sequence[FloorPlan], site: Site | None) -> None:
             plan.image.open("rb").close()
         except OSError as error:
             raise SettingsError(f"{plan.image}: cannot read the floor plan: {error.strerror}") from error
-        if site and plan.floor is not None and _floor_index(plan, site) is None:
+        if site and plan.floor is not None and site.floor_number(plan.floor) is None:
             known = ", ".join(map(repr, site.floors))
             cure = f"use one of {known}" if known else "leave the floor out"
             raise SettingsError(f"{plan.image}: the floor {plan.floor!r} was not surveyed; {cure}")
@@ -47,22 +46,11 @@ def check_plans(plans: Sequence[FloorPlan], site: Site | None) -> None:
             )
 
 
-def describe_plans(plans: Sequence[FloorPlan], view: View) -> list[dict[str, Any]]:
-    """Each with its top left, top right and bottom left corners, which a bearing may have turned."""
-    described = []
-    for number, plan in enumerate(plans):
-        left, bottom, right, top = plan.extent
-        corners = [[left, top], [right, top], [left, bottom]]
-        floor = _floor_index(plan, view.site)
-        if plan.floor is None or floor is not None:
-            placed = view.of_metres(corners) if view.site.planar else corners
-            described.append({"url": f"map/plans/{number}", "floor": floor, "corners": placed})
-    return described
-
-
-def _floor_index(plan: FloorPlan, site: Site) -> int | None:
-    floors, wanted = [str(floor).casefold() for floor in site.floors], str(plan.floor).casefold()
-    return floors.index(wanted) if plan.floor is not None and wanted in floors else None
+def as_plan(plan: FloorPlan, site: Site | None) -> Plan:
+    """Its extent is in the survey's units. Before there is a model, one in degrees is told by its size."""
+    left, bottom, right, top = plan.extent
+    in_degrees = not site.planar if site else abs(right - left) < 1 and abs(left) <= 180 and abs(top) <= 90
+    return Plan(((left, top), (right, top), (left, bottom)), in_degrees, plan.floor)
 
 
 def _is_near(plan: FloorPlan, site: Site) -> bool:

@@ -60,7 +60,7 @@ class Shown(NamedTuple):
 
     @property
     def readings(self) -> list[Reading]:
-        return _strongest(msgspec.msgpack.decode(self.packed_readings, type=list[Reading]))
+        return strongest(msgspec.msgpack.decode(self.packed_readings, type=list[Reading]))
 
 
 class Failure(NamedTuple):
@@ -98,6 +98,10 @@ class Board:
         belief = Belief(points, np.ones(1, np.float32), floors, position.radius68 / SIGMAS68)
         self._show(position, min(sent, time.time()), belief, view, Frame((), position.device))
 
+    def rename(self, device: str, name: str | None) -> None:
+        if shown := self.devices.get(key := device.casefold()):
+            self.devices[key] = shown._replace(position=msgspec.structs.replace(shown.position, name=name))
+
     def forget(self, device: str) -> bool:
         """Whether it was shown."""
         key = device.casefold()
@@ -117,7 +121,7 @@ class Board:
         trail.extend(view.of_position(position))
         del trail[: -2 * TRAIL_POINTS]
         count = len(frame.readings)
-        readings = _encode(frame.readings if count <= MAX_RECEIVERS else _strongest(frame.readings))
+        readings = _encode(frame.readings if count <= MAX_RECEIVERS else strongest(frame.readings))
         self.change += 1
         self.devices[key] = Shown(
             self.change, sent, position, view, trail, PackedBelief.of(belief), readings, count
@@ -135,5 +139,5 @@ class Board:
             self.no_fixes.popitem(last=False)
 
 
-def _strongest(readings: Sequence[Reading]) -> list[Reading]:
+def strongest(readings: Sequence[Reading]) -> list[Reading]:
     return sorted(readings, key=attrgetter("rssi"), reverse=True)[:MAX_RECEIVERS]

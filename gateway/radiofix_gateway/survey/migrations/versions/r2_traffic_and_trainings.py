@@ -1,4 +1,4 @@
-"""A sample of traffic, and what `retrain` knows of each model."""
+"""A sample of traffic, receivers' places, and what `retrain` knows of each model."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -14,6 +14,11 @@ def upgrade() -> None:
         sa.Column("time", sa.Double, nullable=False),
         sa.Column("frame", sa.Text, nullable=False),
         sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "radiofix_receivers",
+        sa.Column("name", sa.Text, primary_key=True),
+        sa.Column("place", sa.Text, nullable=False),
     )
     op.create_table(
         "radiofix_trainings",

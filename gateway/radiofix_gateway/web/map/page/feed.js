@@ -1,83 +1,95 @@
-// Asks the service what has changed. The next question waits for the last answer, so nothing queues up.
+// What the page knows of the service, kept up by asking what has changed.
 
-const PAUSE = 500, RETRY = 2000, PATIENCE = 15000; // milliseconds
+import { squeezed } from "./search.js";
+import { ask, clock, repeat } from "./service.js";
+import { keyOf, nameOf } from "./words.js";
+
+const PAUSE = 500, RECEIVERS_PAUSE = 4000, HEARD_PAUSE = 2000; // milliseconds
 const HUES = ["#2f7de1", "#9b59d6", "#d6479b", "#4c9a2a", "#1599bd", "#c2701c", "#6a6ff0", "#a5694f"];
 
-export const keyOf = (name) => name.toLowerCase();
-export const nameOf = ({ name, device }) => name ?? device;
-
-export class Feed {
+/** Sends "site" first and when what stands still changes, "news" after each answer or failure, and "events". */
+class Feed extends EventTarget {
   site = null;
-  devices = new Map(); // by key, the newest last
+  devices = new Map(); // by key, the newest last; an unplaced one may never have had a position
   silent = new Set();
-  events = [];
+  unplaced = new Set();
+  events = null;
   noFixes = [];
+  receivers = [];
+  heard = []; // whether or not they are placed
+  wantsHeard = false;
   status = null;
   selected = null; // a key
   details = null; // of the selected device
-  trouble = null;
+  isOffline = false;
   #cursor;
   #fetched = 0; // devices with their whole trails
-  #wake = () => {};
 
-  /** `onSite` comes first and after each new model or zones, `onNews` after each answer or failure. */
-  async run({ onSite, onNews, onEvent }) {
-    for (;;) {
-      let pause = PAUSE;
-      if (document.hidden) {
-        this.#cursor = null; // its trails will have gaps
-      } else {
-        try {
-          if (!this.#cursor) {
-            await this.#start();
-            onSite();
-          }
-          const more = await this.#update(onEvent);
-          this.trouble = null;
-          if (more && (!this.#cursor || this.#cursor.trails)) continue;
-          if (more) pause = PAUSE / 5;
-        } catch (error) {
-          console.warn(error);
-          this.trouble = error.cause === 401
-            ? "Open this page again with ?key=TOKEN in its address."
-            : "No answer from the service. These positions may be old.";
-          pause = RETRY;
-        }
-        onNews();
-      }
-      await new Promise((wake) => setTimeout((this.#wake = wake), pause));
-    }
+  askNow = repeat(PAUSE, () => this.#poll());
+  askForReceivers = repeat(RECEIVERS_PAUSE, async () => {
+    this.receivers = await ask("map/receivers");
+    this.changed();
+  });
+  askForHeard = repeat(HEARD_PAUSE, async () => {
+    if (!this.wantsHeard) return;
+    this.heard = await ask("map/heard");
+    this.changed();
+  });
+
+  constructor() {
+    super();
+    document.addEventListener("visibilitychange", () => this.renew()); // its trails would have gaps
+  }
+
+  changed() {
+    this.dispatchEvent(new Event("news"));
+  }
+
+  renew() {
+    this.#cursor = null;
+    this.askNow();
   }
 
   select(key) {
-    this.selected = this.devices.has(key) ? key : null;
-    this.details = null;
-    this.#wake();
+    [this.selected, this.details] = [key, null];
+    this.askNow();
+    this.dispatchEvent(new Event("select"));
+  }
+
+  async #poll() {
+    try {
+      do {
+        if (!this.#cursor) await this.#start();
+        await this.#update();
+      } while (!this.#cursor || this.#cursor.trails);
+      this.isOffline = false;
+    } catch (error) {
+      if (error.status === 401) location.reload(); // for the sign-in form
+      this.isOffline = true;
+      throw error;
+    } finally {
+      this.changed();
+    }
   }
 
   async #start() {
     this.site = await ask("map/site");
-    this.devices.clear();
     this.#fetched = 0;
     this.#cursor = { since: 0, events: -1, trails: true };
+    this.dispatchEvent(new Event("site"));
+    this.askForReceivers();
+    this.askForHeard();
   }
 
-  /** Whether there is more to fetch. */
-  async #update(onEvent) {
-    const cursor = this.#cursor, selected = this.selected;
-    const name = this.devices.get(selected)?.position.device ?? "";
-    const news = await ask(`map/live?${new URLSearchParams({ ...cursor, selected: name })}`);
-    if (news.edition !== this.site.edition) {
-      this.#cursor = null;
-      return true;
-    }
-    const now = performance.now();
-    for (const device of news.devices) this.#add(device, now, cursor.trails);
-    if (news.events) {
-      this.events = news.events;
-      this.silent = new Set(news.silent.map(keyOf));
-      if (cursor.events >= 0) onEvent(news.events[0]);
-    }
+  async #update() {
+    const cursor = this.#cursor, selected = this.selected, asked = Date.now();
+    const news = await ask("map/live", { ...cursor, selected: selected ?? "" });
+    clock.learn(news.now, asked, Date.now());
+    if (news.edition !== this.site.edition) this.#cursor = null;
+    if (cursor !== this.#cursor) return;
+    if (cursor.events < 0) this.devices = new Map();
+    for (const device of news.devices) this.#add(device, news.now, cursor.trails);
+    if (news.events) this.#takeEvents(news);
     if (selected === this.selected) this.details = news.selected;
     this.status = news.status;
     this.noFixes = news.noFixes;
@@ -85,24 +97,39 @@ export class Feed {
     this.#fetched += news.devices.length;
     const trails = cursor.trails && news.more && this.#fetched < this.site.maxDevices;
     this.#cursor = { since: news.since, events: news.status.zone_events, trails };
-    return news.more;
+    if (news.more && !trails) setTimeout(this.askNow, PAUSE / 5);
   }
 
-  #add({ position, trail, age, zones }, now, wholeTrail) {
-    const key = keyOf(position.device), old = this.devices.get(key);
-    const goesOn = old && !wholeTrail && old.position.floor === position.floor && key !== "unknown";
-    const points = goesOn ? old.trail : [];
+  #takeEvents({ events, silent, unplaced }) {
+    const known = new Set((this.events ?? events).map(({ id }) => id));
+    this.dispatchEvent(new CustomEvent("events", { detail: events.filter(({ id }) => !known.has(id)).reverse() }));
+    this.events = events;
+    this.silent = new Set(silent.map(keyOf));
+    this.unplaced = new Set(unplaced.map(({ device }) => keyOf(device)));
+    for (const each of unplaced) if (!this.devices.has(keyOf(each.device))) this.#entry(each);
+  }
+
+  #add({ position, trail, age, zones }, now, isWholeTrail) {
+    const device = this.#entry(position);
+    const goesOn = !isWholeTrail && device.position?.floor === position.floor && device.key !== "unknown";
+    const before = device.trail.at(-1), points = goesOn ? device.trail : [];
     for (let index = 0; index < trail.length; index += 2) points.push([trail[index], trail[index + 1]]);
-    this.devices.delete(key);
-    this.devices.set(key, {
-      key, position, zones,
+    Object.assign(device, {
+      position, zones, before,
       trail: points.slice(-this.site.trailPoints),
-      before: old?.trail.at(goesOn ? -2 : -1),
-      heard: now - age * 1000,
-      shown: now,
-      colour: old?.colour ?? colourOf(key),
+      sent: now - age,
+      shown: performance.now(),
     });
+  }
+
+  #entry(named) {
+    const key = keyOf(named.device), name = nameOf(named);
+    const device = this.devices.get(key) ?? { key, id: named.device, colour: colourOf(key), trail: [], zones: [] };
+    if (name !== device.name) Object.assign(device, { name, spellings: [key, name].map(squeezed) });
+    this.devices.delete(key);
+    this.devices.set(key, device);
     if (this.devices.size > this.site.maxDevices) this.devices.delete(this.devices.keys().next().value);
+    return device;
   }
 }
 
@@ -111,8 +138,4 @@ function colourOf(key) {
   return HUES[[...key].reduce((sum, letter) => (sum * 31 + letter.codePointAt(0)) % 65521, 0) % HUES.length];
 }
 
-async function ask(path) {
-  const response = await fetch(path, { signal: AbortSignal.timeout(PATIENCE) });
-  if (!response.ok) throw new Error(response.statusText, { cause: response.status });
-  return response.json();
-}
+export const feed = new Feed();

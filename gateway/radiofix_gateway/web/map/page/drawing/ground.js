@@ -1,19 +1,22 @@
 // What stands still: floor plans, the surveyed area and zones.
 
-import { Sheet, disc, shortened } from "./sheet.js";
+import { labels } from "../words.js";
+import { Sheet, disc, ink } from "./sheet.js";
 
 const EQUATOR = 40075017; // metres
-const UNSURVEYED = 3000; // metres shown round the first gateway, where there is no model
 const SPACING_SAMPLES = 200;
 const LEAST_LABELLED = 50; // pixels across a zone
 
 export class Ground {
   floor = 0; // an index into the site's floors
+  hasBadPlan = false;
+  hasBadTiles = false;
   #site;
   #survey = [];
   #zones = [];
   #plans = [];
   #tiles;
+  #hasTiles = false; // on the screen
 
   constructor(map) {
     this.map = map;
@@ -25,43 +28,68 @@ export class Ground {
     return this.map.project([up, across], 0);
   }
 
-  get bounds() {
-    const places = [...this.#site.survey, ...this.#site.plans.flatMap((plan) => plan.corners)];
-    if (!places.length) return L.latLng((this.#site.centre ?? [0, 0]).toReversed()).toBounds(UNSURVEYED);
-    return L.latLngBounds(places.map(([across, up]) => [up, across]));
+  /** Of the legend. */
+  get keys() {
+    return [this.#survey.length && !this.#isOverPicture && "surveyed", this.#zones.length && "zone"];
   }
 
-  use(site, onBadPlan) {
+  /** Those of the floor. */
+  get plans() {
+    const own = this.#plans.filter((plan) => plan.floor === this.floor);
+    return own.length ? own : this.#plans.filter((plan) => plan.floor === null);
+  }
+
+  get #isOverPicture() {
+    return this.#hasTiles || this.plans.some(({ image }) => image.naturalWidth);
+  }
+
+  use(site, centre) {
     this.#site = site;
-    const latitude = (this.bounds.getCenter().lat * Math.PI) / 180;
+    const latitude = (centre.lat * Math.PI) / 180;
     this.perMetre = site.geographic ? 256 / (EQUATOR * Math.cos(latitude)) : 1;
     this.#survey = site.survey.map((place) => ({ ...this.project(place), floor: place[2] }));
     this.reach = spacing(this.#survey);
+    const short = labels(site.zones.map(({ name }) => name));
     this.#zones = site.zones.map((zone) => {
       const rings = zone.rings.map((ring) => ring.map((place) => this.project(place)));
-      return { ...zone, rings, bounds: L.bounds(rings[0]) };
+      return { ...zone, label: short.get(zone.name), rings, bounds: L.bounds(rings[0]) };
     });
+    const loaded = new Map(this.#plans.filter(({ image }) => image.naturalWidth).map(({ url, image }) => [url, image]));
+    this.hasBadPlan = false;
     this.#plans = site.plans.map(({ url, floor, corners }) => {
-      const image = Object.assign(new Image(), { src: url, onload: () => this.sheet.redraw(), onerror: onBadPlan });
-      return { image, floor, corners: corners.map((place) => this.project(place)) };
+      const handlers = { onload: () => this.sheet.redraw(), onerror: () => (this.hasBadPlan = true) };
+      const image = loaded.get(url) ?? Object.assign(new Image(), { src: url, ...handlers });
+      return { url, image, floor, corners: corners.map((place) => this.project(place)) };
     });
-    if (site.tiles !== this.#tiles?.options.url) {
-      this.#tiles?.remove();
-      // Public tile servers demand a referrer. The origin alone holds no token.
-      const options = { url: site.tiles, maxNativeZoom: 19, maxZoom: 30, referrerPolicy: "origin" };
-      this.#tiles = site.tiles ? L.tileLayer(site.tiles, options).addTo(this.map) : undefined;
-    }
+    if ((site.tiles ?? undefined) !== this.#tiles?.options.url) this.#useTiles(site.tiles);
     this.sheet.redraw();
   }
 
+  /** Zones of the floor, with rings in the map's pixels at zoom 0. */
+  get zones() {
+    return this.#zones.filter(({ floor }) => floor === null || floor === this.floor);
+  }
+
+  #useTiles(url) {
+    this.#tiles?.remove();
+    this.#hasTiles = this.hasBadTiles = false;
+    // Public tile servers demand a referrer. The origin alone holds no token.
+    this.#tiles = url ? L.tileLayer(url, { url, maxNativeZoom: 19, maxZoom: 30, referrerPolicy: "origin" }) : undefined;
+    let hasFailed = false;
+    this.#tiles?.on({
+      loading: () => (hasFailed = false),
+      tileerror: () => (hasFailed = true),
+      load: () => {
+        [this.#hasTiles, this.hasBadTiles] = [!hasFailed, hasFailed];
+        this.sheet.redraw();
+      },
+    }).addTo(this.map);
+  }
+
   #paint(context, sheet) {
-    const own = this.#plans.filter((plan) => plan.floor === this.floor);
-    const plans = own.length ? own : this.#plans.filter((plan) => plan.floor === null);
-    for (const plan of plans) paintPlan(context, sheet, plan);
-    this.#paintSurvey(context, sheet, plans.length || this.#tiles);
-    for (const zone of this.#zones) {
-      if (zone.floor === null || zone.floor === this.floor) paintZone(context, sheet, zone);
-    }
+    for (const plan of this.plans) paintPlan(context, sheet, plan);
+    this.#paintSurvey(context, sheet, this.#isOverPicture);
+    for (const zone of this.zones) paintZone(context, sheet, zone);
   }
 
   #paintSurvey(context, sheet, overPicture) {
@@ -71,7 +99,6 @@ export class Ground {
     const fill = (colour, size) => {
       context.fillStyle = sheet.colour(colour);
       for (const place of shown) {
-        context.beginPath();
         disc(context, place, size);
         context.fill();
       }
@@ -104,13 +131,13 @@ function paintPlan(context, sheet, { image, corners }) {
   context.fillStyle = "white"; // plans are drawn for paper, and often transparent
   context.fillRect(0, 0, 1, 1);
   context.drawImage(image, 0, 0, 1, 1);
-  context.globalAlpha = 0.35;
+  context.globalAlpha = Number(sheet.colour("veil"));
   context.fillStyle = sheet.colour("surveyed");
   context.fillRect(0, 0, 1, 1);
   context.restore();
 }
 
-function paintZone(context, sheet, { name, rings, bounds }) {
+function paintZone(context, sheet, { label, rings, bounds }) {
   const centre = sheet.place(bounds.getCenter()), size = bounds.getSize().multiplyBy(sheet.scale);
   if (!sheet.shows(centre, Math.max(size.x, size.y))) return;
   context.beginPath();
@@ -118,16 +145,12 @@ function paintZone(context, sheet, { name, rings, bounds }) {
     ring.map((corner) => sheet.place(corner)).forEach(({ x, y }, index) => context[index ? "lineTo" : "moveTo"](x, y));
     context.closePath();
   }
-  context.fillStyle = context.strokeStyle = sheet.colour("zone");
-  context.globalAlpha = 0.07;
-  context.fill("evenodd");
-  context.globalAlpha = 1;
-  context.lineWidth = 1.75;
-  context.stroke();
+  ink(context, { fill: sheet.colour("zone"), alpha: 0.07 });
+  ink(context, { stroke: sheet.colour("zone"), width: 1.75 });
   if (size.x < LEAST_LABELLED) return;
   const top = rings[0].filter(({ y }) => (y - bounds.min.y) * sheet.scale < 2);
   const { x, y } = sheet.place(L.bounds(top).getCenter());
   context.font = "600 13px system-ui, sans-serif";
   context.textAlign = "center";
-  sheet.label(context, shortened(name), x, y + 19, sheet.colour("zone"));
+  sheet.label(context, label, x, y + 19, sheet.colour("zone"));
 }

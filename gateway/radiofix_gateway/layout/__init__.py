@@ -1,0 +1,1 @@
+"""What was set up on the map: floor plans, receivers' places and devices' names."""

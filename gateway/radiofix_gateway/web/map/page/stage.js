@@ -1,0 +1,114 @@
+// The map: its floor, what it shows of the site, and its coordinates. A point is across and up, as the service has it.
+
+import { recalled, remember } from "./address.js";
+import { Ground } from "./drawing/ground.js";
+import { Sheet } from "./drawing/sheet.js";
+import { feed } from "./feed.js";
+import { $, setText, showOptions } from "./lists.js";
+
+const AROUND_DEGREES = 3000, AROUND_METRES = 40; // metres shown where nothing says how large the site is
+const MARGIN = 30, UNDER_CONTROLS = 54; // pixels
+
+export const latLng = ([across, up]) => L.latLng(up, across);
+
+class Stage {
+  floor = 0; // an index into the site's floors
+  paint = () => {}; // the open tab's
+  #extent;
+
+  use(site) {
+    const crs = site.geographic ? L.CRS.EPSG3857 : L.CRS.Simple;
+    if (this.map && this.map.options.crs !== crs) return location.reload();
+    if (!this.map) this.#makeMap(crs);
+    this.ground.use(site, this.bounds.getCenter());
+    const extent = JSON.stringify([site.plans.map(({ corners }) => corners), site.survey.length > 0, site.survey.length || site.centre]);
+    if (!this.#extent || (extent !== this.#extent && !this.#showsSite)) this.fit();
+    this.#extent = extent;
+    showOptions($("floor"), site.floors.map((floor, index) => [index, `Floor ${floor}`]));
+    $("floor").hidden = site.floors.length < 2;
+    this.showFloor(Math.max(site.floors.map(String).indexOf(recalled("floor")), 0));
+    setText($("credit"), site.tiles && site.tilesCredit);
+  }
+
+  get bounds() {
+    const { survey, plans, centre, geographic } = feed.site;
+    const places = [...survey, ...plans.flatMap(({ corners: [a, b, c] }) => [a, b, c, [b[0] + c[0] - a[0], b[1] + c[1] - a[1]]])];
+    if (places.length) return L.latLngBounds(places.map(latLng));
+    if (geographic) return latLng(centre).toBounds(AROUND_DEGREES);
+    return L.latLngBounds([0, 0], [AROUND_METRES, AROUND_METRES]);
+  }
+
+  /** In part, and at no very different scale. */
+  get #showsSite() {
+    return this.map.getBounds().intersects(this.bounds) && Math.abs(this.map.getBoundsZoom(this.bounds) - this.map.getZoom()) < 0.5;
+  }
+
+  fit(bounds = this.bounds, maxZoom = undefined) {
+    this.map.invalidateSize();
+    this.map.fitBounds(bounds, { paddingTopLeft: [MARGIN / 2, UNDER_CONTROLS], paddingBottomRight: [MARGIN / 2, MARGIN], maxZoom, animate: false });
+  }
+
+  reveal(point) {
+    this.map.invalidateSize();
+    this.map.panInside(latLng(point), { paddingTopLeft: [2 * MARGIN, UNDER_CONTROLS + MARGIN], paddingBottomRight: [2 * MARGIN, MARGIN] });
+  }
+
+  /** An index; null and -1, for every floor and for none, change nothing. */
+  showFloor(index) {
+    if (index === null || index < 0) return;
+    $("floor").value = this.floor = this.ground.floor = index;
+    remember("floor", feed.site.floors.length > 1 ? `${feed.site.floors[index]}` : null);
+    this.ground.sheet.redraw();
+    this.redraw();
+  }
+
+  shows(floor) {
+    return floor === null || floor === this.floor;
+  }
+
+  redraw() {
+    this.sheet?.redraw();
+  }
+
+  /** A point's pixel on the sheet that is being painted. */
+  pixel(point) {
+    return this.sheet.place(this.ground.project(point));
+  }
+
+  get pixelsPerMetre() {
+    return this.ground.perMetre * this.sheet.scale;
+  }
+
+  metres(from, to) {
+    return this.map.distance(latLng(from), latLng(to));
+  }
+
+  /** A point of the shown floor, as the service takes a place. */
+  place([across, up]) {
+    const { geographic, floors } = feed.site, floor = floors[this.floor];
+    return geographic ? { latitude: +up.toFixed(7), longitude: +across.toFixed(7), floor } : { x: +across.toFixed(2), y: +up.toFixed(2), floor };
+  }
+
+  #makeMap(crs) {
+    const zooms = crs === L.CRS.Simple ? { minZoom: -10, maxZoom: 9 } : { minZoom: 2, maxZoom: 24 };
+    this.map = L.map("map", { crs, ...zooms, zoomSnap: 0.1, attributionControl: false, center: [0, 0], zoom: 2 });
+    L.control.scale({ imperial: false, position: "bottomright" }).addTo(this.map);
+    this.ground = new Ground(this.map);
+    this.sheet = new Sheet(this.map, (context, sheet) => {
+      sheet.keys = new Set(this.ground.keys);
+      this.paint(context, sheet);
+      for (const entry of $("legend").querySelectorAll("[data-key]")) entry.classList.toggle("shown", sheet.keys.has(entry.dataset.key));
+    });
+    new ResizeObserver(() => this.map.invalidateSize({ pan: false })).observe($("map"));
+    $("fit").onclick = () => this.fit();
+    $("floor").onchange = ({ target }) => {
+      this.showFloor(Number(target.value));
+      feed.changed();
+    };
+    matchMedia("(prefers-color-scheme: dark)").onchange = () => this.showFloor(this.floor);
+  }
+}
+
+export const stage = new Stage();
+
+feed.addEventListener("site", () => stage.use(feed.site));
