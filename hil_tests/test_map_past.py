@@ -58,9 +58,7 @@ def test_where_a_trailer_was_last_night(rig, browser, look):
         screen.press("Other")
         screen["[name=since]"].fill(f"{MIDNIGHT:%F}T07:00")
         screen.press("Show")
-        expect(screen["#past-summary"]).to_contain_text(
-            "No position from 07:00:00 to 08:00:00. This is the last"
-        )
+        expect(screen["#past-summary"]).to_contain_text("08:00: no position. This is the last one")
         expect(screen["#past-step"]).to_contain_text("06:03:00 · east")
         screen.look_at("own-period")
         screen.press("Now")

@@ -1,6 +1,7 @@
 """Surveying a simulated site in Chromium."""
 
 import math
+import re
 
 import pytest
 from playwright.sync_api import expect
@@ -23,6 +24,16 @@ NEXT = """async () => {
     const {saving} = await import("/map/page/survey/saving.js");
     return coverage.next(saving.outing.spot?.point ?? null);
 }"""
+LEGS = """async ([steps, walks]) => {
+    const outing = new (await import("/map/page/survey/outing.js")).Outing({walks});
+    let now = 0;
+    for (const [kind, value] of steps) {
+        if (kind === "tap") outing.tap({point: value, place: {x: value}}, now, (a, b) => Math.abs(a - b));
+        if (kind === "unseen") now += value;
+        for (let second = 0; kind === "seen" && second < value; second++) outing.tick(++now);
+    }
+    return outing.news.map(({starts, ends}) => [starts, ends]);
+}"""
 
 
 class Home:
@@ -40,6 +51,13 @@ class Home:
     def pick(self, screen):
         screen.touch(screen.row("#heard", "tester"))
         expect(screen["#carried-age"]).not_to_have_text("not heard yet")
+
+    def tap(self, screen, *point):
+        """With a moment on either side, since the page knows the service's clock only roughly."""
+        screen.page.wait_for_timeout(300)
+        screen.tap(*point)
+        expect(screen["#step"]).to_contain_text(re.compile("Stay here|Walk evenly"))
+        screen.page.wait_for_timeout(300)
 
     def places(self):
         """To half a metre, by counter."""
@@ -63,7 +81,7 @@ def test_standing_walking_and_undoing(rig, browser, look):
         screen.look_at("survey-pick")
         home.pick(screen)
         home.send((3, 8), 2)  # before any tap
-        screen.tap(3, 3.5)
+        home.tap(screen, 3, 3.5)
         wanted = home.send((3, 3.5), 4)
         home.radio.send("pendant 7", (30, 3), 3)
         expect(screen["#step"]).to_have_text("Stay here: 4 of 10 frames.")
@@ -73,7 +91,7 @@ def test_standing_walking_and_undoing(rig, browser, look):
         expect(screen["#step"]).to_contain_text("Enough here")
         home.send((6, 8), 3)  # on the way
 
-        screen.tap(9, 12.5)
+        home.tap(screen, 9, 12.5)
         home.send((9, 12.5), 10)
         expect(screen["#survey-total"]).to_contain_text("20 frames")
         screen.look_at("survey-enough")
@@ -81,12 +99,12 @@ def test_standing_walking_and_undoing(rig, browser, look):
         screen.until(lambda: home.places() == wanted)
 
         screen.press("Walk")
-        screen.tap(10, 8)
+        home.tap(screen, 10, 8)
         for _ in range(3):
             screen.page.wait_for_timeout(500)
             last = [*home.send((20, 8), 1)][-1]
         screen.page.wait_for_timeout(500)
-        screen.tap(30, 8)
+        home.tap(screen, 30, 8)
         expect(screen["#step"]).to_contain_text("Last stretch: 3 frames")
         screen.press("Stop")
         home.send((30, 3), 2)
@@ -107,7 +125,7 @@ def test_a_lost_connection_or_a_locked_screen_loses_and_mislabels_nothing(rig, b
         home.pick(screen)
 
         page.context.set_offline(True)
-        screen.tap(3, 3.5)
+        home.tap(screen, 3, 3.5)
         wanted = home.send((3, 3.5), 10)
         expect(screen["#survey-problem"]).to_contain_text("your marks are kept here")
         screen.look_at("survey-offline")
@@ -123,7 +141,7 @@ def test_a_lost_connection_or_a_locked_screen_loses_and_mislabels_nothing(rig, b
 
         for place, has_stayed in (((9, 3.5), True), ((15, 3.5), False)):
             expect(screen["#survey-problem"]).to_be_hidden()
-            screen.tap(*place)
+            home.tap(screen, *place)
             wanted |= home.send(place, 3)
             expect(screen["#step"]).to_have_text("Stay here: 3 of 10 frames.")
             page.evaluate(LOCK, True)
@@ -140,6 +158,24 @@ def test_a_lost_connection_or_a_locked_screen_loses_and_mislabels_nothing(rig, b
     assert home.places() == wanted
 
 
+def test_only_times_that_were_vouched_for_become_legs(rig, browser):
+    def spans(*steps, walks=False):
+        """A step is a tap at so many metres, or so many seconds with the page in or out of sight."""
+        return screen.page.evaluate(LEGS, [steps, walks])
+
+    with visit(browser, start(rig).port) as screen:
+        # Leaving early: 2 s to set off and 10 s for 8 m are taken off. A mistaken tap keeps nothing.
+        assert spans(["tap", 0], ["seen", 30], ["tap", 8], ["seen", 2], ["tap", 9]) == [
+            [0, 18],
+            [30, 30],
+            [32, 32],
+        ]
+        assert spans(["tap", 0], ["seen", 30], ["unseen", 60], ["seen", 5]) == [[0, 30]]
+        walk = ["tap", 0], ["seen", 10], ["tap", 10], ["seen", 90], ["tap", 20], ["seen", 10], ["tap", 30]
+        assert spans(*walk, walks=True) == [[0, 10], [100, 110]]  # the middle one had a rest in it
+        assert spans(["tap", 0], ["unseen", 10], ["tap", 10], walks=True) == []
+
+
 def test_twelve_rooms_by_the_advice_give_a_model_that_finds_the_room(rig, browser):
     home, visited = Home(rig), []
     with visit(browser, home.port, "#tab=survey", "phone-light") as screen:
@@ -147,7 +183,7 @@ def test_twelve_rooms_by_the_advice_give_a_model_that_finds_the_room(rig, browse
         for number in range(1, 13):
             advice = screen.page.evaluate(NEXT)
             visited.append(min(ROOMS, key=lambda room: math.dist(advice, middle(room))))
-            screen.tap(*advice)
+            home.tap(screen, *advice)
             home.radio.send("tester", advice, 10)
             expect(screen["#survey-total"]).to_contain_text(f"{10 * number} frames")
         assert sorted(visited) == sorted(ROOMS)

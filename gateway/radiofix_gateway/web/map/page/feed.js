@@ -78,7 +78,6 @@ class Feed extends EventTarget {
     this.#cursor = { since: 0, events: -1, trails: true };
     this.dispatchEvent(new Event("site"));
     this.askForReceivers();
-    this.askForHeard();
   }
 
   async #update() {

@@ -24,7 +24,9 @@ function show() {
   for (const name of TABS.keys()) $(name).hidden = !(name === chosen && isOpen());
   $("unlock").hidden = isOpen() || feed.site?.editing !== "locked";
   $("no-editing").hidden = isOpen() || feed.site?.editing !== "off";
+  const wantedHeard = feed.wantsHeard;
   feed.wantsHeard = chosen !== "live" && isOpen();
+  if (feed.wantsHeard && !wantedHeard) feed.askForHeard();
   if (!feed.status) return;
   openTab()?.show();
   stage.redraw();
@@ -35,7 +37,6 @@ function choose(name) {
   chosen = name;
   remember("tab", name === "live" ? null : name);
   show();
-  feed.askForHeard();
 }
 
 stage.paint = (context, sheet) => feed.status && openTab()?.paint(context, sheet);

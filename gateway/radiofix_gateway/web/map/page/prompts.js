@@ -17,7 +17,8 @@ export function complain({ message }) {
   popUp(["", sentence(message)]).className = "failure";
 }
 
-export const sentence = (text) => `${text[0].toUpperCase()}${text.slice(1)}${/[.?]$/.test(text) ? "" : "."}`;
+/** Of the service's words. A file's name at the start stays as it is. */
+export const sentence = (text) => `${text.replace(/^[a-z](?=[a-z]* )/, (first) => first.toUpperCase())}${/[.?]$/.test(text) ? "" : "."}`;
 
 function popUp(texts) {
   const alert = $("alert").content.firstElementChild.cloneNode(true);

@@ -7,22 +7,25 @@ import { feed } from "./feed.js";
 import { $, setText, showOptions } from "./lists.js";
 
 const AROUND_DEGREES = 3000, AROUND_METRES = 40; // metres shown where nothing says how large the site is
-const MARGIN = 30, UNDER_CONTROLS = 54; // pixels
+const FAR = 50e3; // metres, past which a gateway's coordinates are not of this site
+const MARGIN = [15, 50]; // pixels, clear of the controls
 
 export const latLng = ([across, up]) => L.latLng(up, across);
 
 class Stage {
   floor = 0; // an index into the site's floors
   paint = () => {}; // the open tab's
+  spots = []; // points of the survey so far
   #extent;
+  #fitted; // the view that showed the whole site
 
   use(site) {
     const crs = site.geographic ? L.CRS.EPSG3857 : L.CRS.Simple;
     if (this.map && this.map.options.crs !== crs) return location.reload();
     if (!this.map) this.#makeMap(crs);
     this.ground.use(site, this.bounds.getCenter());
-    const extent = JSON.stringify([site.plans.map(({ corners }) => corners), site.survey.length > 0, site.survey.length || site.centre]);
-    if (!this.#extent || (extent !== this.#extent && !this.#showsSite)) this.fit();
+    const extent = JSON.stringify([site.plans.map(({ corners }) => corners), site.survey.length > 0 || site.centre]);
+    if (extent !== this.#extent) this.fit();
     this.#extent = extent;
     showOptions($("floor"), site.floors.map((floor, index) => [index, `Floor ${floor}`]));
     $("floor").hidden = site.floors.length < 2;
@@ -34,23 +37,44 @@ class Stage {
     const { survey, plans, centre, geographic } = feed.site;
     const places = [...survey, ...plans.flatMap(({ corners: [a, b, c] }) => [a, b, c, [b[0] + c[0] - a[0], b[1] + c[1] - a[1]]])];
     if (places.length) return L.latLngBounds(places.map(latLng));
-    if (geographic) return latLng(centre).toBounds(AROUND_DEGREES);
-    return L.latLngBounds([0, 0], [AROUND_METRES, AROUND_METRES]);
+    if (!geographic) return L.latLngBounds([0, 0], [AROUND_METRES, AROUND_METRES]);
+    const receivers = feed.receivers.map(({ place }) => place).filter((place) => place && this.metres(place, centre) < FAR);
+    const known = (this.spots.length ? this.spots : receivers).map(latLng);
+    return known.length > 1 ? known[0].toBounds(AROUND_METRES).extend(known).pad(0.2) : latLng(centre).toBounds(AROUND_DEGREES);
   }
 
-  /** In part, and at no very different scale. */
-  get #showsSite() {
-    return this.map.getBounds().intersects(this.bounds) && Math.abs(this.map.getBoundsZoom(this.bounds) - this.map.getZoom()) < 0.5;
+  /** A site with neither plan nor model grows as it is heard and surveyed. The view follows, until it is moved. */
+  follow() {
+    const { survey, plans } = feed.site;
+    if (survey.length || plans.length || this.#fitted !== this.#view) return;
+    if (Math.abs(this.map.getBoundsZoom(this.bounds) - this.map.getZoom()) > 1 || !this.map.getBounds().contains(this.bounds.pad(-0.1))) this.fit();
   }
 
-  fit(bounds = this.bounds, maxZoom = undefined) {
-    this.map.invalidateSize();
-    this.map.fitBounds(bounds, { paddingTopLeft: [MARGIN / 2, UNDER_CONTROLS], paddingBottomRight: [MARGIN / 2, MARGIN], maxZoom, animate: false });
+  fit() {
+    this.map.invalidateSize({ pan: false }).fitBounds(this.bounds, { padding: MARGIN, animate: false });
+    this.#fitted = this.#view;
+  }
+
+  /** Zooms out if it must, and never in. */
+  include(bounds) {
+    this.#resize();
+    if (!this.map.getBounds().contains(bounds)) this.map.fitBounds(bounds, { padding: MARGIN, maxZoom: this.map.getZoom(), animate: false });
   }
 
   reveal(point) {
-    this.map.invalidateSize();
-    this.map.panInside(latLng(point), { paddingTopLeft: [2 * MARGIN, UNDER_CONTROLS + MARGIN], paddingBottomRight: [2 * MARGIN, MARGIN] });
+    this.#resize();
+    this.map.panInside(latLng(point), { padding: MARGIN });
+  }
+
+  get #view() {
+    return `${this.map.getZoom()} ${this.map.getPixelBounds().min}`;
+  }
+
+  /** The whole site stays in view beside the card. A bar that comes or goes moves nothing under a finger. */
+  #resize() {
+    const width = this.map.getSize().x, wasWhole = this.#fitted === this.#view;
+    this.map.invalidateSize({ pan: false });
+    if (wasWhole && width !== this.map.getSize().x) this.fit();
   }
 
   /** An index; null and -1, for every floor and for none, change nothing. */
@@ -99,7 +123,7 @@ class Stage {
       this.paint(context, sheet);
       for (const entry of $("legend").querySelectorAll("[data-key]")) entry.classList.toggle("shown", sheet.keys.has(entry.dataset.key));
     });
-    new ResizeObserver(() => this.map.invalidateSize({ pan: false })).observe($("map"));
+    new ResizeObserver(() => this.#resize()).observe($("map"));
     $("fit").onclick = () => this.fit();
     $("floor").onchange = ({ target }) => {
       this.showFloor(Number(target.value));
@@ -112,3 +136,4 @@ class Stage {
 export const stage = new Stage();
 
 feed.addEventListener("site", () => stage.use(feed.site));
+feed.addEventListener("news", () => feed.site && stage.follow());

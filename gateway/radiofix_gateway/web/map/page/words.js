@@ -12,6 +12,7 @@ export const byName = new Intl.Collator(undefined, { numeric: true }).compare;
 export const count = new Intl.NumberFormat("en").format;
 const timeOfDay = new Intl.DateTimeFormat(undefined, { timeStyle: "medium", hourCycle: "h23" }).format;
 const day = new Intl.DateTimeFormat(undefined, { day: "numeric", month: "short" }).format;
+const dayAndMinute = new Intl.DateTimeFormat(undefined, { day: "numeric", month: "short", hour: "2-digit", minute: "2-digit", hourCycle: "h23" });
 
 export const keyOf = (id) => id.toLowerCase();
 export const nameOf = ({ name, device }) => name ?? device;
@@ -35,16 +36,26 @@ export function moment(time) {
   return date.toDateString() === new Date().toDateString() ? timeOfDay(date) : `${day(date)} ${timeOfDay(date)}`;
 }
 
+export function span(since, before) {
+  return dayAndMinute.formatRange(new Date(since), new Date(before));
+}
+
 export function ago(seconds) {
   const [size, unit] = [[86400, "d"], [3600, "h"], [60, "min"], [1, "s"]].find(([size]) => seconds >= 2 * size) ?? [];
   return unit ? `${Math.floor(seconds / size)} ${unit} ago` : "now";
 }
 
-/** Labels for the map, by name. Those that would be cut to the same text stay whole. */
+/** Labels for the map, by name. Those that would be cut to the same text keep the words in which they differ. */
 export function labels(names) {
-  const short = new Map(names.map((name) => [name, shortened(name)])), uses = new Map();
-  for (const label of short.values()) uses.set(label, (uses.get(label) ?? 0) + 1);
-  return new Map([...short].map(([name, label]) => [name, uses.get(label) > 1 ? name : label]));
+  const alike = new Map();
+  for (const name of new Set(names)) alike.set(shortened(name), [...(alike.get(shortened(name)) ?? []), name]);
+  return new Map([...alike].flatMap(([label, group]) => group.map((name) => [name, group.length > 1 ? differing(name, group) : label])));
+}
+
+function differing(name, group) {
+  const others = group.map((each) => each.split(" "));
+  const kept = name.split(" ").map((word, index) => (index && others.every((words) => words[index] === word) ? "…" : word));
+  return kept.filter((word, index) => word !== "…" || kept[index - 1] !== "…").join(" ");
 }
 
 /** A fleet's names and EUIs differ at their ends. */

@@ -5,7 +5,7 @@ import { Sheet, disc, ink } from "./sheet.js";
 
 const EQUATOR = 40075017; // metres
 const SPACING_SAMPLES = 200;
-const LEAST_LABELLED = 50; // pixels across a zone
+const LABEL_SIZES = [13, 9]; // pixels; the larger that fits
 
 export class Ground {
   floor = 0; // an index into the site's floors
@@ -147,10 +147,14 @@ function paintZone(context, sheet, { label, rings, bounds }) {
   }
   ink(context, { fill: sheet.colour("zone"), alpha: 0.07 });
   ink(context, { stroke: sheet.colour("zone"), width: 1.75 });
-  if (size.x < LEAST_LABELLED) return;
-  const top = rings[0].filter(({ y }) => (y - bounds.min.y) * sheet.scale < 2);
-  const { x, y } = sheet.place(L.bounds(top).getCenter());
-  context.font = "600 13px system-ui, sans-serif";
+  const fits = LABEL_SIZES.find((height) => {
+    context.font = `600 ${height}px system-ui, sans-serif`;
+    return context.measureText(label).width < size.x + 4;
+  });
+  if (!fits) return;
+  // Under a level top edge, where it covers no device in the middle.
+  const top = L.bounds(rings[0].filter(({ y }) => (y - bounds.min.y) * sheet.scale < 2)), isLevel = top.getSize().x > bounds.getSize().x / 2;
+  const { x, y } = sheet.place(isLevel ? top.getCenter() : rings[0].reduce((sum, corner) => sum.add(corner)).divideBy(rings[0].length));
   context.textAlign = "center";
-  sheet.label(context, label, x, y + 19, sheet.colour("zone"));
+  sheet.label(context, label, x, y + (isLevel ? 1.4 : 0.4) * fits, sheet.colour("zone"));
 }

@@ -73,11 +73,15 @@ function deviceRow(device) {
     tone: isSilent(device) || isUnplaced(device) ? "var(--quiet)" : colour,
     time: position && ago(ageOf(device)),
     flag: flagsOf(device),
-    note: position && joined(`± ${metres(position.radius68)}`, !isUnsureOfFloor(position) && floorOf(position),
-      zones.join(", ") || (position.likeliest_zone && `perhaps ${position.likeliest_zone}`)),
+    note: position && (isUnplaced(device) ? position.likeliest_zone && `last in ${position.likeliest_zone}` : placeOf(position, zones)),
     current: key === feed.selected,
     act: selecting(key),
   };
+}
+
+function placeOf(position, zones) {
+  const zone = zones.join(", ") || (position.likeliest_zone && `perhaps ${position.likeliest_zone}`);
+  return joined(`± ${metres(position.radius68)}`, !isUnsureOfFloor(position) && floorOf(position), zone);
 }
 
 function showEvents() {

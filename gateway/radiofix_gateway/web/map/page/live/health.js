@@ -3,6 +3,7 @@
 import { toneOf } from "../drawing/receivers.js";
 import { feed } from "../feed.js";
 import { $, fill, setText, showLiveRows, showPairs } from "../lists.js";
+import { sentence } from "../prompts.js";
 import { stage } from "../stage.js";
 import { byName, count } from "../words.js";
 
@@ -23,7 +24,7 @@ export function showVerdict() {
 
 export function showHealth() {
   const { status, site } = feed, sources = Object.values({ ...status.brokers, ...status.ports });
-  fill($("problems"), "problem", problemsOf(status).map((key) => ({ key })), (row, { key }) => setText(row, key));
+  fill($("problems"), "problem", problemsOf(status).map((key) => ({ key })), (row, { key }) => setText(row, sentence(key)));
   showPairs("health", {
     "Positions": `${count(status.positions)} of ${count(status.frames)} frames`,
     "Unreadable messages": count(status.rejected),

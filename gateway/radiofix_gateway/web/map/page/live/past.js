@@ -7,7 +7,7 @@ import { $, setText, showButtons, showRows } from "../lists.js";
 import { complain, sentence } from "../prompts.js";
 import { ask, clock } from "../service.js";
 import { latLng, stage } from "../stage.js";
-import { counted, floorOf, isOutside, joined, metres, moment, percent } from "../words.js";
+import { counted, floorOf, isOutside, joined, metres, moment, percent, span } from "../words.js";
 import { eventRow } from "./devices.js";
 import { paintDot, paintRadii } from "./markers.js";
 import { PERIOD_NAMES, localTime, periodOf } from "./periods.js";
@@ -112,14 +112,14 @@ class Past {
       Object.assign($(`export-${form}`), { href: `history.${form}?${new URLSearchParams(query)}`, download: `${device.name}.${form}`, hidden });
     }
     const places = steps.filter(({ place }) => place).map(({ place }) => latLng(place));
-    if (places.length && !stage.map.getBounds().contains(places)) stage.fit(L.latLngBounds(places), stage.map.getZoom());
+    if (places.length) stage.include(L.latLngBounds(places));
     this.scrubTo(steps.length - 1);
   }
 }
 
 function summary({ steps, count }, since, before) {
-  const period = `from ${moment(since)} to ${moment(before)}`;
-  if (!count) return `No position ${period}.${steps.length ? " This is the last one before." : ""}`;
+  const period = span(since, before);
+  if (!count) return `${period}: no position.${steps.length ? " This is the last one before." : ""}`;
   const times = new Map(), whole = timeOf(steps.at(-1)) - timeOf(steps[0]);
   steps.slice(0, -1).forEach((step, index) => {
     const zone = step.position.likeliest_zone ? `in ${step.position.likeliest_zone}` : isOutside(step.position) && "outside the survey";
@@ -127,7 +127,7 @@ function summary({ steps, count }, since, before) {
   });
   const zones = [...times].filter(([, share]) => share >= LEAST_SHARE).sort((a, b) => b[1] - a[1]).slice(0, 3);
   const stays = zones.map(([zone, share]) => `${percent(share)} ${zone}`).join(", ");
-  return `${counted(count, "position")} ${period}.${stays && ` By time: ${stays}.`}`;
+  return `${period}: ${counted(count, "position")}.${stays && ` By time: ${stays}.`}`;
 }
 
 export const past = new Past();

@@ -5,7 +5,8 @@ import { paintNames } from "../drawing/names.js";
 import { paintReceivers } from "../drawing/receivers.js";
 import { feed } from "../feed.js";
 import { $ } from "../lists.js";
-import { stage } from "../stage.js";
+import { latLng, stage } from "../stage.js";
+import { isOutside } from "../words.js";
 import { showCard } from "./card.js";
 import { showDevices } from "./devices.js";
 import { showHealth } from "./health.js";
@@ -28,14 +29,16 @@ export function show() {
   showCard(device);
   showHealth();
   showModel();
-  if (isFirst && device.trail.length && !past.isShown) stage.reveal(device.trail.at(-1));
+  if (!isFirst || !device.trail.length || past.isShown) return;
+  if (isOutside(device.position)) stage.include(stage.bounds.extend(latLng(device.trail.at(-1))));
+  else stage.reveal(device.trail.at(-1));
 }
 
 export function paint(context, sheet) {
   const device = feed.devices.get(feed.selected), isPast = device && past.isShown;
   const from = !isPast && device?.trail.length && stage.shows(floorIndex(device.position)) && stage.pixel(device.trail.at(-1));
   const receivers = paintReceivers(context, sheet, from, from ? feed.details?.readings : []);
-  paintNames(context, sheet, [...(isPast ? past.paint(context, sheet, device) : paintDevices(context, sheet, wanted)), ...receivers]);
+  paintNames(context, sheet, isPast ? past.paint(context, sheet, device) : paintDevices(context, sheet, wanted), receivers);
 }
 
 export function tap({ latlng }) {

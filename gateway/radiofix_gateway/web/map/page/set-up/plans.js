@@ -9,7 +9,7 @@ import { stage } from "../stage.js";
 import { readPicture } from "./picture.js";
 import { cornersInDegrees, cornersInMetres } from "./scaling.js";
 
-const WAYS = { metres: "Scale it by the distance from A to B", degrees: "Place it on the globe" };
+const WAYS = { metres: "Scale it by a distance", degrees: "Place it on the globe" };
 const UPLOAD_PATIENCE = 120000; // milliseconds
 const LEAST_APART = 10; // pixels of the picture
 

@@ -54,7 +54,7 @@ class Editor {
       current: zone === this.#chosen,
       act: () => {
         this.#choose(zone);
-        if (zone.layer && !stage.map.getBounds().contains(zone.layer.getBounds())) stage.fit(zone.layer.getBounds(), stage.map.getZoom());
+        if (zone.layer) stage.include(zone.layer.getBounds());
       },
     })));
   }

@@ -5,60 +5,65 @@ import { feed } from "../feed.js";
 import { $ } from "../lists.js";
 import { ask, repeat } from "../service.js";
 import { stage } from "../stage.js";
-import { nextPlace } from "./next-place.js";
+import { closeness, nextPlace, shares } from "./next-place.js";
 
 const PAUSE = 3000; // milliseconds
-const REACH = 1.5; // metres that a spot is drawn to cover, on a plan
 const INSET = 0.1; // of a plan's sides, which are mostly margin
+
+const inMetres = ({ x, y }) => L.point(x, y).divideBy(stage.ground.perMetre);
+const metresOf = (point) => inMetres(stage.ground.project(point));
 
 class Coverage {
   frames = 0;
   enough = 10;
   #spots = []; // each is across, up, floor and frames
   #skipped = [];
+  #floor = {};
   #next = {};
 
   askNow = repeat(PAUSE, async () => {
     if ($("survey").hidden || !feed.site.hasDatabase) return;
     const { frames, spots } = await ask("map/coverage");
-    [this.frames, this.#spots] = [frames, spots];
+    [this.frames, this.#spots, stage.spots] = [frames, spots, spots];
     feed.changed();
   });
 
   /** A point, null if the floor is covered, or undefined if nothing says how large it is. */
   next(here) {
-    const stamp = JSON.stringify([feed.site.edition, stage.floor, this.frames, this.#skipped.length, here]);
-    if (stamp !== this.#next.stamp) this.#next = { stamp, point: this.#choose(here) };
+    const { stamp: floor, areas, spots, close } = this.#shownFloor, stamp = `${floor} ${this.#skipped.length} ${here}`;
+    if (stamp === this.#next.stamp) return this.#next.point;
+    const skipped = this.#skipped.filter((spot) => stage.shows(spot[2])).map((spot) => ({ ...metresOf(spot), share: 1 }));
+    const best = areas.length ? nextPlace(areas, [...spots, ...skipped], close, here && metresOf(here)) : undefined;
+    const place = best && stage.map.unproject(L.point(best).multiplyBy(stage.ground.perMetre), 0);
+    this.#next = { stamp, point: place && [place.lng, place.lat] };
     return this.#next.point;
   }
 
   skip() {
-    this.#skipped.push([...this.#next.point, stage.floor, this.enough]);
+    this.#skipped.push([...this.#next.point, stage.floor]);
     feed.changed();
   }
 
   paint(context, sheet) {
-    const radius = Math.max(REACH * stage.pixelsPerMetre, 5);
-    for (const spot of this.#spots.filter((each) => stage.shows(each[2]))) {
-      const pixel = stage.pixel(spot), isEnough = spot[3] >= this.enough;
+    const { spots, close } = this.#shownFloor, radius = Math.max((close / 2) * stage.pixelsPerMetre, 5);
+    for (const { point, share } of spots) {
+      const pixel = stage.pixel(point);
       sheet.keys.add("coverage");
       if (!sheet.shows(pixel, radius)) continue;
-      disc(context, pixel, isEnough ? radius : 0.6 * radius);
-      ink(context, { fill: sheet.colour(isEnough ? "good" : "warn"), alpha: 0.45 });
+      disc(context, pixel, share < 1 ? 0.6 * radius : radius);
+      ink(context, { fill: sheet.colour(share < 1 ? "warn" : "good"), alpha: 0.45 });
     }
   }
 
-  #choose(here) {
-    const { perMetre } = stage.ground, inMetres = ({ x, y }) => L.point(x / perMetre, y / perMetre);
-    const at = (point) => inMetres(stage.ground.project(point));
-    const spots = [...this.#spots, ...this.#skipped].filter((spot) => stage.shows(spot[2]))
-      .map((spot) => ({ ...at(spot), share: Math.min(spot[3] / this.enough, 1) }));
+  /** Its areas and spots in metres. */
+  get #shownFloor() {
+    const stamp = `${feed.site.edition} ${stage.floor} ${this.frames} ${feed.receivers.length}`;
+    if (stamp === this.#floor.stamp) return this.#floor;
+    const spots = this.#spots.filter((spot) => stage.shows(spot[2])).map((point) => ({ ...metresOf(point), point, frames: point[3] }));
     const areas = this.#areas().map((rings) => rings.map((ring) => ring.map(inMetres)));
-    if (!areas.length) return undefined;
-    const best = nextPlace(areas, spots, here && at(here));
-    if (!best) return null;
-    const { lng, lat } = stage.map.unproject([best.x * perMetre, best.y * perMetre], 0);
-    return [lng, lat];
+    const close = closeness(L.bounds([stage.bounds.getNorthWest(), stage.bounds.getSouthEast()].map(({ lng, lat }) => metresOf([lng, lat]))));
+    shares(spots, close, this.enough).forEach((share, index) => (spots[index].share = share));
+    return (this.#floor = { stamp, areas, spots, close });
   }
 
   /** The zones, or else the plan, or else the box round all that is known; in the map's pixels at zoom 0. */

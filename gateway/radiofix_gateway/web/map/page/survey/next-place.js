@@ -5,13 +5,23 @@ const CLOSE = 3; // metres; nearer places sound alike
 const FINEST = 1 / 25; // of the site's side, for the same on a large site
 const WALK = 0.3; // of a metre of gap that each metre of walking costs
 
+/** The distance within which places count as one, on a site of that box. */
+export const closeness = (box) => Math.max(CLOSE, FINEST * Math.max(box.getSize().x, box.getSize().y));
+
+/** Each spot's share of `enough`, by the `frames` in its square and the eight round it. */
+export function shares(spots, close, enough) {
+  const square = ({ x, y }, right = 0, up = 0) => `${Math.floor((2 * x) / close) + right} ${Math.floor((2 * y) / close) + up}`;
+  const frames = new Map(), around = [-1, 0, 1].flatMap((right) => [-1, 0, 1].map((up) => [right, up]));
+  for (const spot of spots) frames.set(square(spot), (frames.get(square(spot)) ?? 0) + spot.frames);
+  return spots.map((spot) => Math.min(around.reduce((sum, step) => sum + (frames.get(square(spot, ...step)) ?? 0), 0) / enough, 1));
+}
+
 /**
  * `areas` are lists of rings; `spots` have a `share` of enough frames. An area that has no spot comes first, and
  * then the widest gap that is not too far away. Null once all is covered.
  */
-export function nextPlace(areas, spots, here) {
-  const boxes = areas.map(([outline]) => L.bounds(outline)), whole = L.bounds(boxes.flatMap(({ min, max }) => [min, max]));
-  const close = Math.max(CLOSE, FINEST * Math.max(whole.getSize().x, whole.getSize().y));
+export function nextPlace(areas, spots, close, here) {
+  const boxes = areas.map(([outline]) => L.bounds(outline));
   const step = Math.sqrt(boxes.reduce((sum, box) => sum + box.getSize().x * box.getSize().y, 0) / CANDIDATES);
   const walk = (point) => (here ? distance(point, here) : 0);
   const empty = [], gaps = [];

@@ -33,21 +33,29 @@ export function show() {
   $("choosing").hidden = !hasDatabase || Boolean(outing);
   $("outing").hidden = !hasDatabase || !outing;
   stage.map.doubleClickZoom.disable();
+  showButtons(hasDatabase && outing);
   if (!hasDatabase) return;
   if (outing) showOuting(outing);
   else showLiveRows("heard", deviceRows(feed.heard, $("find-heard"), ({ device }) => saving.carry(device)));
 }
 
+/** Under the map, where a thumb reaches both. */
+function showButtons(outing) {
+  $("vouch").hidden = !outing?.hasLapsed;
+  $("marking").hidden = !outing || outing.hasLapsed || usesGps();
+  const wasOut = document.body.classList.contains("surveying");
+  if (document.body.classList.toggle("surveying", Boolean(outing)) !== wasOut) stage.fit();
+  if (!outing) return;
+  [$("stand").ariaPressed, $("walk").ariaPressed] = [!outing.walks, outing.walks];
+  [$("stop").disabled, $("undo").disabled] = [!outing.isCollecting, !outing.last];
+}
+
 function showOuting(outing) {
-  const { heard, problem } = saving, { stay, enough, walks, hasLapsed, isCollecting } = outing;
+  const { heard, problem } = saving, { stay, enough, walks, isCollecting } = outing;
   setText($("carried"), nameOf(heard ?? outing));
   setText($("carried-age"), heard ? `heard ${ago(clock.now() - heard.at)}` : "not heard yet");
   setText($("step"), stepOf(outing));
   Object.assign($("progress"), { max: enough, value: stay?.count ?? 0, hidden: walks || usesGps(), className: stay && !isCollecting ? "enough" : "" });
-  $("vouch").hidden = !hasLapsed;
-  $("marking").hidden = hasLapsed || usesGps();
-  [$("stand").ariaPressed, $("walk").ariaPressed] = [!walks, walks];
-  [$("stop").disabled, $("undo").disabled] = [!isCollecting, !outing.last];
   setText($("survey-problem"), problem && `${sentence(problem.message)} Go on: your marks are kept here, and sent later.`);
 
   coverage.enough = enough;
@@ -104,6 +112,7 @@ export function tap({ latlng: { lng, lat } }) {
 }
 
 export function leave() {
+  showButtons(null);
   stage.map.doubleClickZoom.enable();
   wakeLock?.release();
 }
