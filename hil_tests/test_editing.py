@@ -140,7 +140,7 @@ def test_a_plan_is_a_bounded_png(rig):
     rig.bare_service("--http", port := free_port())
     good = {"corners": care_home.CORNERS, "in_degrees": False, "floor": 0}
 
-    def put(picture, **changes):
+    def put(picture, /, **changes):
         return call(port, "PUT", f"/map/plans?{urlencode({'plan': json.dumps(good | changes)})}", picture)
 
     assert put(png(4096, 4096) + b"<script>").status == 200

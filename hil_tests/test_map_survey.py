@@ -197,6 +197,7 @@ def test_twelve_rooms_by_the_advice_give_a_model_that_finds_the_room(rig, browse
         home.radio.send("pendant 7", middle("Room 1"), 8)
         expect(screen.row("#devices", "pendant 7")).to_contain_text("Room 1")
         screen.touch(screen.row("#devices", "pendant 7"))
+        expect(screen["#facts"]).to_contain_text("Outside the survey")  # which only a survey's model tells
         screen.look_at("care-home")
 
 

@@ -15,6 +15,7 @@ from radiofix_edge.errors import InputError
 from radiofix_edge.frame import Frame
 from radiofix_edge.locator.health import Change
 from radiofix_edge.model import Model
+from radiofix_edge.model.manifest import PHYSICAL
 from radiofix_edge.names import name_key
 from radiofix_edge.times import parse_time
 from radiofix_gateway.models.folder import ModelFolder, OtherSiteError, Version
@@ -27,7 +28,6 @@ from radiofix_training.data.traffic import ENOUGH_TRAFFIC
 from radiofix_training.evaluation.contest import contest, held_out, lost_ground
 from radiofix_training.evaluation.drift import Drift, find_drift
 from radiofix_training.job import Job
-from radiofix_training.recipe import PHYSICAL
 
 _ENOUGH = 30  # new frames with a true position
 _MOST_RECENT, _MOST_OLDER = 20_000, 40_000  # frames

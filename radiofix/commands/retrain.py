@@ -2,6 +2,7 @@
 
 import functools
 import math
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -67,7 +68,7 @@ def retrain(
         aliases=settings.aliases,
         speed=settings.speed,
         max_bytes=(max_size or math.inf) * 1e6,
-        shows_progress=True,
+        shows_progress=sys.stderr.isatty(),
         **flags,
     )
     with SurveyStore(settings.db) as store:

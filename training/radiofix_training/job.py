@@ -34,6 +34,8 @@ from radiofix_training.summary import (
 _STAMP_BYTES = 400  # that `fitted_to` and a physical model's `validation` add
 _LARGE_SURVEY = 500  # frames with truth, from which the default method is not questioned
 _MOSTLY_COVERED = 0.2  # the share of the traffic that may seem to be beyond a survey
+# Holding out one of a few spots leaves a gap twice as wide as any that the finished model has.
+_ENOUGH_SPOTS, _FRAMES_A_SPOT, _SPOT_HANDICAP = 8, 3, 0.5
 _CLOCK_ERROR = 86_400.0  # seconds; a frame that is dated further ahead is dated wrongly
 _TRIES = 3  # to come within a budget
 
@@ -78,7 +80,10 @@ class Job:
         traffic = self._traffic([*survey.frames, *sorter.sample], lambda _: None)
         if traffic and len(survey.site.floors) < 2 and model.manifest.validation:
             errors = held_out_errors(traffic, self.seed)
-            is_better = errors is None or errors.mean < model.manifest.validation.errors.mean
+            spots = len(np.unique(survey.points, axis=0))
+            is_of_spots = _ENOUGH_SPOTS <= spots <= len(survey.frames) / _FRAMES_A_SPOT
+            bar = model.manifest.validation.errors.mean * (_SPOT_HANDICAP if is_of_spots else 1)
+            is_better = errors is None or errors.mean < bar
             if is_better or _share_outside(model, sorter.sample) > _MOSTLY_COVERED:
                 return self._physical(traffic)
         return self._reported(dataset, model)

@@ -8,7 +8,6 @@ from typing import Self
 from radiofix_edge.errors import SettingsError
 
 DEFAULT = "default"
-PHYSICAL = "physical"  # what `train` makes of traffic; no user chooses it
 RANDOM = "random-nn"
 MEMBERS = {  # the networks that each published method averages
     **{kind: (kind,) for kind in ("nn", "rnn", "lstm", "gru")},

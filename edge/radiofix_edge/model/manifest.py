@@ -8,6 +8,7 @@ from radiofix_edge.frame import Truth
 from radiofix_edge.site import Site
 
 FORMAT_VERSION = 3
+PHYSICAL = "physical"  # the method of a model that `train` makes of traffic
 
 # Far beyond any fitted value, and near enough that no square overflows.
 Number = Annotated[float, msgspec.Meta(ge=-1e9, le=1e9)]

@@ -12,12 +12,12 @@ from scipy.stats import t as student
 from radiofix_edge.frame import Frame
 from radiofix_edge.locator import Locator
 from radiofix_edge.model import Model
+from radiofix_edge.model.manifest import PHYSICAL
 from radiofix_edge.scoring import true_points
 from radiofix_training.data.places import find_places, site_length
 from radiofix_training.data.survey import Survey
 from radiofix_training.distances import metres
 from radiofix_training.evaluation.scores import Scores, score
-from radiofix_training.recipe import PHYSICAL
 
 _BLOCKS, _EVERY = 24, 4  # the recent frames are cut into blocks, and every fourth is held out
 _RECENT = 2000  # places

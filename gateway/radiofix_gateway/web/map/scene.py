@@ -8,6 +8,7 @@ import numpy as np
 from aiohttp import web
 
 from radiofix_edge.model import Model
+from radiofix_edge.model.manifest import PHYSICAL
 from radiofix_edge.site import Site
 from radiofix_edge.zones.drawing import Drawing
 from radiofix_edge.zones.placing import is_mercator, outline_in
@@ -77,7 +78,8 @@ class Scene:
         backend, view, floors, model = self._backend, self.view, self.floors, self._model
         anchors, centre = np.zeros((0, 4), np.float32), np.zeros(2)
         if model and self.shows_the_models_site:
-            anchors, centre = model.tables.anchors, np.array(model.manifest.centre)
+            centre = np.array(model.manifest.centre)
+            anchors = anchors if model.manifest.method == PHYSICAL else model.tables.anchors  # not surveyed
         places = view.of_metres(anchors[:, :2] + centre)
         return {
             "edition": self.edition,

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from radiofix_edge.model import Tables
 from radiofix_edge.model.expectations import encode_expectations
 from radiofix_edge.model.features import Features
-from radiofix_edge.model.manifest import Manifest, Radius
+from radiofix_edge.model.manifest import PHYSICAL, Manifest, Radius
 from radiofix_training.data.disturbance import disturb
 from radiofix_training.data.traffic import Traffic
 from radiofix_training.export.motion import usual_motion
@@ -15,7 +15,6 @@ from radiofix_training.methods.candidate import Candidate
 from radiofix_training.methods.layers import dense, levelled
 from radiofix_training.methods.physical.self_calibration import ANCHORS, SOFTNESS, self_calibrate
 from radiofix_training.radio_map.smoothing import knot_levels
-from radiofix_training.recipe import PHYSICAL
 
 _BINNED_INPUTS, _KNOTS = 3000, (6, 24)
 _LEAST_ANCHORS, _ANCHOR_BYTES = 50, 32

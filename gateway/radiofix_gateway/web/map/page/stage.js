@@ -37,10 +37,11 @@ class Stage {
     const { survey, plans, centre, geographic } = feed.site;
     const places = [...survey, ...plans.flatMap(({ corners: [a, b, c] }) => [a, b, c, [b[0] + c[0] - a[0], b[1] + c[1] - a[1]]])];
     if (places.length) return L.latLngBounds(places.map(latLng));
-    if (!geographic) return L.latLngBounds([0, 0], [AROUND_METRES, AROUND_METRES]);
     const receivers = feed.receivers.map(({ place }) => place).filter((place) => place && this.metres(place, centre) < FAR);
     const known = (this.spots.length ? this.spots : receivers).map(latLng);
-    return known.length > 1 ? known[0].toBounds(AROUND_METRES).extend(known).pad(0.2) : latLng(centre).toBounds(AROUND_DEGREES);
+    const around = (middle, side) => (geographic ? middle.toBounds(side) : L.latLngBounds([-side / 2, side / 2].map((by) => [middle.lat + by, middle.lng + by])));
+    if (known.length > 1) return around(known[0], AROUND_METRES).extend(known).pad(0.2);
+    return around(latLng(centre), geographic ? AROUND_DEGREES : AROUND_METRES);
   }
 
   /** A site with neither plan nor model grows as it is heard and surveyed. The view follows, until it is moved. */

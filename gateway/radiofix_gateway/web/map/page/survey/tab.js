@@ -19,7 +19,7 @@ let next; // the point to go to
 let wasCollecting = false, wakeLock = null;
 
 const usesGps = () => Boolean(saving.heard?.hasTruth) && !saving.outing.spot;
-const hasGround = () => feed.site.geographic || feed.site.plans.length > 0 || feed.site.survey.length > 0;
+const hasGround = () => feed.site.geographic || feed.site.plans.length > 0 || Boolean(feed.site.modelFloors);
 
 /** Where the device is, on this floor. */
 function here() {
