@@ -56,7 +56,8 @@ function showOuting(outing) {
   setText($("carried-age"), heard ? `heard ${ago(clock.now() - heard.at)}` : "not heard yet");
   setText($("step"), stepOf(outing));
   Object.assign($("progress"), { max: enough, value: stay?.count ?? 0, hidden: walks || usesGps(), className: stay && !isCollecting ? "enough" : "" });
-  setText($("survey-problem"), problem && `${sentence(problem.message)} Go on: your marks are kept here, and sent later.`);
+  setText($("survey-problem"), problem ? `${sentence(problem.message)} Go on: your marks are kept here, and sent later.`
+    : outing.spot && heard?.hasTruth && "Its last frame has a position of its own, which is stored in place of your mark.");
 
   coverage.enough = enough;
   next = stay && isCollecting ? undefined : coverage.next(here());
@@ -73,7 +74,7 @@ function showOuting(outing) {
 
 function stepOf({ spot, stay, walks, hasLapsed, isCollecting, enough, last }) {
   if (hasLapsed) return walks ? "Did you walk straight on, evenly, since your last tap?" : "Has the device stayed at this place all the time?";
-  if (usesGps()) return "It has a GPS, so its frames are stored as you go.";
+  if (usesGps()) return saving.heard.place ? "It has a GPS, so its frames are stored as you go." : "Its GPS gives degrees, and this site is in metres. Carry another.";
   if (!hasGround()) return "First add a plan, under Set-up.";
   if (!spot) return walks ? "Tap where you start, and walk at once." : "Tap where you stand.";
   if (walks) return `Walk evenly. Tap at each turn, and at the end.${last?.ends === spot.time && last.count !== undefined ? ` Last stretch: ${counted(last.count, "frame")}.` : ""}`;
