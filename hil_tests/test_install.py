@@ -9,6 +9,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from hil_tests.harness.brokers import free_port
+from hil_tests.harness.phone import call
+from hil_tests.harness.rig import Service
+from hil_tests.harness.traffic import frame
 from radiofix_edge.site import great_circle
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -69,6 +73,23 @@ def test_the_plain_install_locates_and_cannot_train(wheel, yard, yard_model, tmp
     assert refusal.returncode == 1
     assert "'train' extra" in refusal.stderr
     assert "Traceback" not in refusal.stderr
+
+
+def test_the_service_runs_on_the_oldest_python(wheel, rig, tmp_path):
+    """That of Raspberry Pi OS Bookworm."""
+    tools, port = environment_of_32_bit_arm(wheel, tmp_path), free_port()
+    broker = rig.broker()
+    observer = rig.observer(broker.url)
+    flags = "--mqtt", broker.url, "--http", port, "--db", tmp_path / "site.db", "--state", tmp_path / "state"
+    service = Service(
+        [tools / "radiofix", "run", "--model", rig.model, *flags], tmp_path / "log", {"PYTHONPATH": ""}
+    )
+    rig.callback(service.kill)
+    service.start()
+    observer.send([frame(1, truth={"latitude": 51.29, "longitude": 4.28})])
+    observer.status(positions=1, stored=1)
+    assert call(port, "GET", "/map/coverage").json["frames"] == 1
+    assert call(port, "GET", "/map/past?device=tag").json["count"] == 1
 
 
 def environment_of_32_bit_arm(wheel, tmp_path):

@@ -63,6 +63,21 @@ def test_the_runtime_follows_the_userland_and_not_the_kernel():
     assert names(False) - names(True) == {"tflite-runtime"}
 
 
+def test_a_bundle_has_the_libraries_of_the_pis_python_and_not_the_laptops():
+    from pi.bundle import resolved
+    from pi.platforms import Platform
+
+    old, new = (
+        dict(
+            each.split("==")
+            for each in resolved(sys.executable, ROOT, Platform("arm64", python), ["numpy", "aiosignal"])
+        )
+        for python in ("3.11", "3.13")
+    )
+    assert old["numpy"] != new["numpy"]
+    assert old.keys() - new.keys() == {"typing-extensions"}
+
+
 def test_no_bundle_is_begun_for_a_platform_without_a_runtime(tmp_path):
     result = install_pi("--make-bundle", tmp_path / "bundle", "--arch", "armhf", "--python", "3.13")
     assert result.returncode == 1

@@ -3,14 +3,14 @@
 # PYTHON names the interpreter to use.
 
 find_python() {
-    # TensorFlow's wheels trail the newest Python, so the versions it is known to have come first.
-    for candidate in ${PYTHON:-python3.11 python3.12 python3.13 python3}; do
+    # TensorFlow and LiteRT trail the newest Python. The older ones are those of Raspberry Pi OS.
+    for candidate in ${PYTHON:-python$(cat "$root/.python-version") python3.13 python3.12 python3.11 python3}; do
         if "$candidate" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then
             echo "$candidate"
             return
         fi
     done
-    echo "radiofix needs Python 3.11 or newer: install it, or set PYTHON to its path." >&2
+    echo "radiofix needs Python 3.11 to $(cat "$root/.python-version"): install it, or set PYTHON to its path." >&2
     return 1
 }
 

@@ -11,7 +11,7 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
-from pi.platforms import InstallError, Platform
+from pi.platforms import NEWEST_GLIBC, InstallError, Platform
 
 CONTENTS = "bundle.json"
 FORMAT_VERSION = 1
@@ -88,21 +88,38 @@ def _fetch(
         fetch = [*pip, "wheel", "--prefer-binary", "--wheel-dir", wheels]
     else:
         fetch = [*pip, "download", "--only-binary", ":all:", "--dest", wheels]
-    if platform != Platform.here():
-        fetch += ["--python-version", platform.python, *(f"--platform={tag}" for tag in platform.wheel_tags)]
     pinned = "--constraint", root / "constraints.txt"
-    fetch += [*pinned, "--find-links", wheels]
+    fetch += ["--find-links", wheels]
     wanted = ["pip", *requirements(root, platform, extras)]  # so that the site needs no python3-venv
     for source_only in (each for each in wanted if each.startswith("chirpstack-api")):  # and pure Python
         subprocess.run([*pip, "wheel", "--no-deps", *pinned, "--wheel-dir", wheels, source_only], check=True)
     old_runtime = [each for each in wanted if each.startswith("tflite-runtime")]  # it would bring NumPy
-    if subprocess.call([*fetch, *(each for each in wanted if each not in old_runtime)]) or (
+    wanted = [each for each in wanted if each not in old_runtime]
+    if platform == Platform.here():
+        wanted += pinned
+    else:
+        fetch += ["--python-version", platform.python, *(f"--platform={tag}" for tag in platform.wheel_tags)]
+        subprocess.run([*pip, "install", *pinned, "uv"], check=True)
+        wanted = ["--no-deps", *resolved(pip[0], root, platform, wanted)]
+    if subprocess.call([*fetch, *wanted]) or (
         old_runtime and subprocess.call([*fetch, "--no-deps", *old_runtime])
     ):
         cure = "check the network, and pip's message above"
         if platform.arch == "armhf":
             cure = "msgspec's and PyYAML's come from piwheels, so make this bundle on a Pi that has internet"
         raise NoWheelError(f"not every wheel for {platform} could be fetched; {cure}")
+
+
+def resolved(python: Path, root: Path, platform: Platform, wanted: list[str]) -> list[str]:
+    """With all that they need there. pip would choose by the Python that it runs on. `python` has uv."""
+    system = "linux" if platform.arch == "armhf" else f"{platform.machine}-manylinux_2_{NEWEST_GLIBC}"
+    target = "--python", python, "--python-version", platform.python, "--python-platform", system
+    plain = "--quiet", "--no-header", "--no-annotate", "--system-certs"
+    command = [python, "-m", "uv", "pip", "compile", "-", *target, *plain, "--constraint", "constraints.txt"]
+    result = subprocess.run(command, cwd=root, input="\n".join(wanted), stdout=subprocess.PIPE, text=True)
+    if result.returncode:
+        raise NoWheelError(f"the libraries for {platform} could not be listed; see the message above")
+    return result.stdout.split()
 
 
 def read(folder: Path) -> Contents:

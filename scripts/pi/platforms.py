@@ -11,7 +11,7 @@ from typing import NamedTuple
 _NEWEST_PYTHON = (3, 14)  # for which ai-edge-litert has wheels
 _TRAINING_MEMORY = 1.8e9  # bytes: training's 1.5 GB, the service and the system. A 2 GB Pi has about 1.9.
 _ELSEWHERE = "run `radiofix retrain` on a laptop or server, as docs/install.md shows"
-_NEWEST_GLIBC = 36  # Bookworm's minor version
+NEWEST_GLIBC = 36  # Bookworm's minor version
 _WHEEL_MACHINES = {"arm64": "aarch64", "armhf": "armv7l", "amd64": "x86_64"}
 
 
@@ -45,7 +45,7 @@ class Platform(NamedTuple):
 
     @property
     def wheel_tags(self) -> list[str]:
-        glibcs = [f"manylinux_2_{minor}" for minor in range(_NEWEST_GLIBC, 16, -1)]
+        glibcs = [f"manylinux_2_{minor}" for minor in range(NEWEST_GLIBC, 16, -1)]
         return [f"{kind}_{self.machine}" for kind in (*glibcs, "manylinux2014", "linux")]
 
     def obstacle_to_training(self, memory: float = math.inf) -> str | None:
