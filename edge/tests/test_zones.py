@@ -121,7 +121,7 @@ def test_a_layer_from_qgis(load):
         (feature("Point", [math.nan, 1], radius=1), INDOORS, "not pairs of numbers"),
         (feature("Polygon", [[(0, 0), (1, 1), (2, 2)]]), INDOORS, "no area"),
         (feature("Polygon", [square(0, 9)], floor=5), INDOORS, "use one of 0, 1, 'Roof'"),
-        (feature("Polygon", [square(0, 9)], floor=1), PINNED, "the survey had none"),
+        (feature("Polygon", [square(0, 9)], floor=1), PINNED, "the model has none"),
         (feature("Polygon", [degrees(square(0, 90))]), INDOORS, "train with --origin"),
         (feature("Polygon", [degrees(square(0, 90))[:, ::-1]]), OUTDOORS, "swapped"),
         (feature("Polygon", [square(0, 9)]), OUTDOORS, "km from the surveyed area"),

@@ -61,7 +61,7 @@ class Fixer:
         spread68, spread95 = posterior.spread68, posterior.spread95
         if manifest.output == "point":  # it is less sure from few links, and where they do not fit the survey
             doubt = np.exp(2 * np.minimum(fit.strangeness, _MOST_DOUBT)) / np.sqrt(np.maximum(counts, 1))
-            spread68 = spread95 = manifest.softness * doubt
+            spread68 = spread95 = (manifest.softness * doubt).astype(np.float32)
         if drawn:
             widening = drawn.widening.reshape(links.frames, -1).mean(axis=1)
             spread68, spread95 = spread68 * widening, spread95 * widening

@@ -117,7 +117,7 @@ def _floor(shape: Shape, site: Site) -> int | None:
     if shape.floor is None:
         return None
     if not site.floors:
-        raise InputError("it has a floor and the survey had none; remove the floor")
+        raise InputError("it has a floor and the model has none; survey the floors, or remove it")
     if (number := site.floor_number(shape.floor)) is None:
         known = ", ".join(map(repr, site.floors))
         raise InputError(f"the floor {reprlib.repr(shape.floor)} was not surveyed; use one of {known}")

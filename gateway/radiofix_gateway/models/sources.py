@@ -17,6 +17,7 @@ from radiofix_gateway.tokens import read_token
 TOKEN_VARIABLE = "RADIOFIX_MODEL_TOKEN"
 ACTIVE_PATH = "/active.tflite"
 
+_CURE = "run `radiofix retrain` or `radiofix models publish`"
 _SILENCE = 10.0  # seconds
 _DOWNLOAD_PATIENCE = 1800.0  # seconds; the largest model that `train` writes, at 60 kbit/s
 
@@ -49,6 +50,8 @@ class _Disk:
         try:
             return self._from_folder() if self._path.is_dir() else self._from_file()
         except OSError as error:
+            if isinstance(error, FileNotFoundError) and not self._path.suffix:
+                raise NoModelYetError(f"{self._path}: there is no such model folder yet; {_CURE}") from None
             kind = NoModelYetError if isinstance(error, FileNotFoundError) else ModelError
             raise kind(f"{self._path}: cannot read the model: {error.strerror}") from None
 
@@ -59,8 +62,7 @@ class _Disk:
             each.name == "index.json" or each.suffix == ".tflite" for each in self._path.iterdir()
         )
         if is_new or (version := folder.index().active) is None:
-            cure = "run `radiofix retrain` or `radiofix models publish`"
-            raise NoModelYetError(f"{self._path}: no version is active; {cure}")
+            raise NoModelYetError(f"{self._path}: no version is active; {_CURE}")
         if version == self._given:
             return None
         model = Model(folder.read(version), f"{self._path}: {version}")

@@ -100,10 +100,10 @@ def make_dataset(
         gaps = [
             KDTree(np.unique(places[fit, :3], axis=0)).query(places[held, :3])[0] for fit, held, _ in folds
         ]
-        quartile, median = np.quantile(np.concatenate(gaps), [0.25, 0.5])
+        quartile, median = np.quantile(np.concatenate(gaps), [0.25, 0.5]).tolist()
         on_the_road = _rough_errors(searches, places, _worth(groups), _within(folds, gaps, median), rng)
         # A road that no other track took says nothing of the finished model, which has seen it.
-        folds = _within(folds, gaps, max(3 * quartile, _SCALE_SHARE * on_the_road.mean()))
+        folds = _within(folds, gaps, max(3 * quartile, _SCALE_SHARE * float(on_the_road.mean())))
     errors = _rough_errors(searches, places, _worth(groups), folds, rng)
     usual_error = min(float(errors.mean()), _SKEW * float(np.median(errors)))
     scale = max(_SCALE_SHARE * usual_error, site_length(survey.points) / 700, _FINEST_SCALE)

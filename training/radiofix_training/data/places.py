@@ -41,7 +41,7 @@ def find_places(survey: Survey) -> Places:
         loose = np.flatnonzero(labels < len(spots))
         points = np.column_stack([spots[:, :2] / length * cells, spots[:, -1] * 2 * _SURROUNDINGS])
         crowds = _crowds(points[loose], sizes[loose])
-        labels[loose[crowds >= 0]] = max(labels.max() + 1, len(spots)) + crowds[crowds >= 0]
+        labels[loose[crowds >= 0]] = max(int(labels.max()) + 1, len(spots)) + crowds[crowds >= 0]
     of_frame = np.unique(labels, return_inverse=True)[1][of_frame.ravel()]
     return Places(of_frame, np.bincount(of_frame))
 

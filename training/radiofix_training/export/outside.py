@@ -65,7 +65,9 @@ def _power_response(dataset: Dataset) -> tuple[float, float]:
     for power in (0.0, _LOWERED):
         sent = links.louder(np.full(links.frames, power))
         is_lost = np.where(
-            np.isnan(sent.snr), sent.rssi < links.rssi.min(), sent.snr < demodulation_floor(np.array(FASTEST))
+            np.isnan(sent.snr),
+            sent.rssi < links.rssi.min(),
+            sent.snr < demodulation_floor(np.array(FASTEST, float)),
         )
         sent = sent.only(~is_lost)
         judged = area_map.judge(sent, np.zeros(links.frames), np.ones(links.frames, bool))
@@ -133,6 +135,6 @@ def _cut(
     yield _Cut(
         judged[0].signs.astype(float),
         judged[1].signs.astype(float),
-        errors,
-        np.column_stack([posterior.spread68, posterior.spread95]),
+        errors.astype(float),
+        np.column_stack([posterior.spread68, posterior.spread95]).astype(float),
     )

@@ -73,7 +73,9 @@ class SimulatedSite:
             best = max(
                 (each.snr for frame in heard for each in frame if each.snr is not None), default=-math.inf
             )
-            spare = max(best - float(demodulation_floor(np.array(FASTEST))) - _ADR_MARGIN, _ADR_LOWEST * 2)
+            spare = max(
+                best - float(demodulation_floor(np.array(FASTEST, float))) - _ADR_MARGIN, _ADR_LOWEST * 2
+            )
             wanted = self._lowered[track.device] - _ADR_STEP * (spare // 3)  # a step for each 3 dB
             self._lowered[track.device] = min(max(wanted, _ADR_LOWEST), 0.0)
 

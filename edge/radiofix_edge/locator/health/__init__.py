@@ -158,7 +158,7 @@ class ReceiverWatch:
         self.discounted = self._is_moved | self._levels.is_shifted | self._levels.is_gone
         is_outage = self._levels.is_gone & (abs(self._now - self._last_heard) < _OUTAGE) & ~self._is_moved
         lost = self._lost = self._weights * (self.discounted & ~is_outage)
-        self._is_stale = max(lost.sum() / _STALE, lost.max() / _STALE_ALONE) >= (
+        self._is_stale = max(float(lost.sum()) / _STALE, float(lost.max()) / _STALE_ALONE) >= (
             _FIT_AGAIN if self._is_stale else 1
         )
         self._is_due = bool((self.discounted == self.map.is_believed).any())

@@ -31,7 +31,7 @@ def stray_fixes(survey: Survey, inputs: Inputs, links: Links) -> NDArray[np.bool
     """Those beyond a wide gap round the site, that yet sound like frames on it."""
     spots, firsts, spot = np.unique(survey.points, axis=0, return_index=True, return_inverse=True)
     # Fixes at nearly 0,0 differ from each other, so they can outnumber the site's.
-    is_real = np.array([not _is_at_zero(survey.frames[first]) for first in firsts])
+    is_real = np.array([not _is_at_zero(survey.frames[first]) for first in firsts.tolist()], bool)
     real = spots[is_real] if is_real.sum() >= _LEAST_SPOTS else spots
     reach = np.linalg.norm(spots - np.median(real, axis=0), axis=1)
     ranked = np.sort(reach)[max(len(real) // 2, _LEAST_SPOTS - 1) :]

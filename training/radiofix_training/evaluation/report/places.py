@@ -59,7 +59,7 @@ def pool_errors(model: Model, scores: Scores) -> Places:
     grid = np.column_stack([frame_levels, np.floor(scores.truth[:, :2] / side)])
     cells, cell, frames = np.unique(grid, axis=0, return_inverse=True, return_counts=True)
     values = scores.fixed, np.nan_to_num(scores.errors), scores.receivers, *scores.truth[:, :2].T
-    fixes, error, receivers, x, y = (np.bincount(cell.ravel(), each) for each in values)
+    fixes, error, receivers, x, y = (np.bincount(cell.ravel(), np.asarray(each, float)) for each in values)
     squares = [
         Square(
             level=int(level),

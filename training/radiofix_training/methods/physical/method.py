@@ -32,7 +32,9 @@ def physical_candidate(traffic: Traffic, speed: float | None, seed: int, room: f
     calibration = self_calibrate(traffic.points, traffic.links, traffic.truth, seed, count)
     features = Features(replace(traffic.inputs, channels=("level_bins",), knots=knots))
     levels = features.low[:, None] + features.span[:, None] * knot_levels(features)
-    kernel = calibration.evidence(levels.ravel(), np.arange(receivers).repeat(knots)).astype(np.float32)
+    kernel = calibration.evidence(levels.ravel().astype(float), np.arange(receivers).repeat(knots)).astype(
+        np.float32
+    )
 
     drawn = traffic.links.take(rng.integers(traffic.links.frames, size=_EXAMPLES))
     examples = features(disturb(drawn, 2 * rng.random(_EXAMPLES, np.float32), rng))

@@ -8,6 +8,7 @@ import { $, setText, showOptions } from "./lists.js";
 
 const AROUND_DEGREES = 3000, AROUND_METRES = 40; // metres shown where nothing says how large the site is
 const FAR = 50e3; // metres, past which a gateway's coordinates are not of this site
+const STRAYS = 0.25; // of the model's places, which may lie round the plans without widening the view
 const MARGIN = [15, 50]; // pixels, clear of the controls
 
 export const latLng = ([across, up]) => L.latLng(up, across);
@@ -35,8 +36,9 @@ class Stage {
 
   get bounds() {
     const { survey, plans, centre, geographic } = feed.site;
-    const places = [...survey, ...plans.flatMap(({ corners: [a, b, c] }) => [a, b, c, [b[0] + c[0] - a[0], b[1] + c[1] - a[1]]])];
-    if (places.length) return L.latLngBounds(places.map(latLng));
+    const paper = L.latLngBounds(plans.flatMap(({ corners: [a, b, c] }) => [a, b, c, [b[0] + c[0] - a[0], b[1] + c[1] - a[1]]]).map(latLng));
+    const beyond = survey.map(latLng).filter((place) => !plans.length || !paper.contains(place));
+    if (plans.length || survey.length) return beyond.length > STRAYS * survey.length ? paper.extend(L.latLngBounds(beyond)) : paper;
     const receivers = feed.receivers.map(({ place }) => place).filter((place) => place && this.metres(place, centre) < FAR);
     const known = (this.spots.length ? this.spots : receivers).map(latLng);
     const around = (middle, side) => (geographic ? middle.toBounds(side) : L.latLngBounds([-side / 2, side / 2].map((by) => [middle.lat + by, middle.lng + by])));

@@ -59,6 +59,11 @@ function outagesOf({ brokers, ports }) {
   return [...down("broker", brokers), ...down("port", ports)];
 }
 
+function isUndrawn() {
+  const [device] = feed.devices.values();
+  return Boolean(device?.position) && !device.trail.length;
+}
+
 function problemsOf(status) {
   const lost = status.failed + status.answers_dropped + status.survey_dropped;
   return [
@@ -75,6 +80,7 @@ function problemsOf(status) {
     status.silent_receivers.length && `No longer heard: ${status.silent_receivers.join(", ")}`,
     status.unknown_receivers.length && `Not in the model: ${status.unknown_receivers.join(", ")}`,
     lost && `${count(lost)} frames or answers were lost. The log says why.`,
+    isUndrawn() && "Positions are in degrees and the plans in metres, so devices are drawn only once there is a survey's model.",
     stage.ground.hasBadPlan && "A floor plan cannot be shown. Check that its file is a picture.",
     stage.ground.hasBadTiles && "This browser cannot fetch the map's tiles.",
   ].filter(Boolean);

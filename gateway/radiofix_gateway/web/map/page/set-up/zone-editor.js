@@ -127,7 +127,7 @@ class Editor {
 
   async #add(layer) {
     this.rest();
-    const { floors, modelFloors } = feed.site, floor = modelFloors?.length === 0 ? undefined : floors[stage.floor];
+    const { floors, modelFloors } = feed.site, floor = modelFloors?.length === 0 && floors.length < 2 ? undefined : floors[stage.floor];
     const name = await question("Name of the zone", "Save", "");
     layer.remove();
     if (!name) return;

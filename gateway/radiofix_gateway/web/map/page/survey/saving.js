@@ -18,6 +18,11 @@ class Saving {
   tellNow = repeat(PAUSE, () => this.#tell());
 
   constructor() {
+    this.#load();
+    addEventListener("storage", ({ key }) => key === KEY && this.#load()); // another tab has gone on with it
+  }
+
+  #load() {
     const { outing, earlier = [] } = JSON.parse(localStorage.getItem(KEY)) ?? {};
     this.outing = outing ? new Outing(outing) : null;
     this.#earlier = earlier.map((each) => new Outing(each));
@@ -47,7 +52,7 @@ class Saving {
     try {
       for (; this.#earlier.length; this.#earlier.shift()) await send(this.#earlier[0]);
       const { heard } = isWanted ? await send(outing) : {};
-      if (outing === this.outing) Object.assign(this, { heard: heard && { ...heard, at: clock.now() - heard.age }, isListening: true });
+      if (outing?.device === this.outing?.device) Object.assign(this, { heard: heard && { ...heard, at: clock.now() - heard.age }, isListening: true });
       this.problem = null;
     } catch (error) {
       this.problem = error;

@@ -56,7 +56,7 @@ function showOuting(outing) {
   setText($("carried-age"), heard ? `heard ${ago(clock.now() - heard.at)}` : "not heard yet");
   setText($("step"), stepOf(outing));
   Object.assign($("progress"), { max: enough, value: stay?.count ?? 0, hidden: walks || usesGps(), className: stay && !isCollecting ? "enough" : "" });
-  setText($("survey-problem"), problem ? `${sentence(problem.message)} Go on: your marks are kept here, and sent later.`
+  setText($("survey-problem"), problem ? `${sentence(problem.message)}${problem.status === 400 ? "" : " Go on: your marks are kept here, and sent later."}`
     : outing.spot && heard?.hasTruth && "Its last frame has a position of its own, which is stored in place of your mark.");
 
   coverage.enough = enough;
