@@ -35,7 +35,7 @@ class Day(NamedTuple):
 
 @pytest.fixture(scope="module")
 def day(request, tmp_path_factory):
-    """A van drives from west to east and falls silent, and then the service is killed."""
+    """A van drives from west to east and falls silent, the zones break, and then the service is killed."""
     if request.config.getoption("--board-mqtt", None):
         pytest.skip("starts its own service, so it cannot test the board")
     folder, port = tmp_path_factory.mktemp("day"), free_port()
@@ -58,6 +58,8 @@ def day(request, tmp_path_factory):
         subscriber.wait_for_log(f"enter {ZONE}")
         wait_for(lambda: any(body["zones"] == [ZONE] for body in observer.bodies("presence")), "the silence")
         geojson, metrics = json.loads(fetch(port, "/positions.geojson")), fetch(port, "/metrics")
+        zones.write_text("{")
+        wait_for(lambda: any("/health/" in each.topic for each in observer.heard[:]), "a health event")
         service.kill()
         observer.status(state="offline")
         return Day(observer.heard[:], subscriber.log, geojson, metrics)
@@ -79,7 +81,7 @@ def test_published_messages_fit_their_schema_and_the_reference(day, name):
     for definition in schema["$defs"].values():
         definition["additionalProperties"] = False
         assert not [key for key in definition["properties"] if f"`{key}`" not in reference]
-    bodies = day.bodies(f"radiofix/.*/{name.removesuffix('.json')}")
+    bodies = day.bodies("radiofix/(.*/{0}|{0}/.*)".format(name.removesuffix(".json")))
     assert bodies
     for body in bodies:
         jsonschema.validate(body, schema)
@@ -156,7 +158,7 @@ def test_two_spellings_of_a_name_are_one_device(rig):
     wait_for(lambda: len(heard("owntracks/radiofix/tag")) == 4 and heard(".*/zone"), "one friend's places")
     trackers = [each.body for each in heard("homeassistant/device_tracker/radiofix_tag/position/config")]
     assert [each["json_attributes_topic"] for each in trackers] == [
-        each.topic for each in heard("radiofix/.*/current")
+        each.topic for each in heard("radiofix/.*/current") if each.body
     ]
     assert [each.topic for each in heard(".*/zone")] == ["radiofix/devices/Tag/zone"]
 
@@ -172,6 +174,10 @@ def test_a_site_in_metres_gives_home_assistant_sensors_and_refuses_owntracks(rig
     rig.service("--mqtt", broker.url, "--home-assistant", model=model)
     observer.send(stay("cart", "west")[:1])
     [fix] = observer.answers(1)
-    wait_for(lambda: len(observer.bodies("config")) == 2, "two sensors")
-    states = [float(render(sensor["value_template"], fix)) for sensor in observer.bodies("config")]
+
+    def sensors():
+        return [each for each in observer.bodies("config") if "/devices/" in each["state_topic"]]
+
+    wait_for(lambda: len(sensors()) == 2, "two sensors")
+    states = [float(render(sensor["value_template"], fix)) for sensor in sensors()]
     assert states == [fix["x"], fix["y"]]

@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 from hil_tests.harness.brokers import free_port
 from hil_tests.harness.phone import ask
-from hil_tests.harness.screen import GREEN, GROUND, MARKERS, RED, SQUARE, every_look, start, visit
+from hil_tests.harness.screen import GREEN, GROUND, MARKERS, RED, SQUARE, both_sizes, start, visit
 from hil_tests.harness.traffic import frame
 from hil_tests.harness.yard import SIDES, resited, stay, write_zones
 
@@ -72,7 +72,7 @@ def test_hostile_names_stay_text_on_a_phone(rig, browser):
             [first | {"readings": readings + first["readings"]}, {"device": name, "readings": readings}]
         )
 
-    with visit(browser, port, look="phone-dark") as screen:
+    with visit(browser, port, size="phone") as screen:
         expect(screen["#no-fixes bdi"]).to_have_text(HOSTILE[::-1])
         expect(screen["#events small"].first).to_have_text(f"entered {HOSTILE[0]}")
         for name in HOSTILE:
@@ -153,8 +153,8 @@ def test_a_thousand_devices_over_named_tiles_beside_a_stalled_browser(rig, brows
             expect(screen["#devices bdi"]).to_have_text(["Zoë 17"])
 
 
-@every_look
-def test_devices_that_need_a_look_are_marked_filtered_and_sorted(rig, browser, look):
+@both_sizes
+def test_devices_that_need_a_look_are_marked_filtered_and_sorted(rig, browser, size):
     zones = write_zones(rig.folder / "zones.geojson")
     observer, _, port = start(rig, "--zones", zones, "--zone-silence", "600")
     long = [f"Refrigerated trailer {number} of the northern depot fleet" for number in (17, 18)]
@@ -174,7 +174,7 @@ def test_devices_that_need_a_look_are_marked_filtered_and_sorted(rig, browser, l
     send("never placed", UNKNOWN, 6)
     send("asleep", SIDES["east"], age=7200)
 
-    with visit(browser, port, look=look) as screen:
+    with visit(browser, port, size=size) as screen:
         for wanted, names in {
             "Unplaced": ["broken", "never placed"],
             "Outside the survey": ["stolen"],
@@ -217,14 +217,14 @@ def test_silent_devices_are_found_and_rows_wait_under_the_keyboard(rig, browser)
         expect(screen["#devices bdi"]).to_have_text(["a", "m", "n"])
 
 
-@every_look
-def test_an_outage_and_failed_tiles_hide_nothing(rig, browser, look):
+@both_sizes
+def test_an_outage_and_failed_tiles_hide_nothing(rig, browser, size):
     broker, port, tiles = rig.broker(), free_port(), f"http://127.0.0.1:{free_port()}/"
     observer = rig.observer(broker.url)
     flags = "--zones", write_zones(rig.folder / "zones.geojson"), "--tiles", tiles + "{z}/{x}/{y}.png"
     rig.service("--mqtt", broker.url, "--http", port, *flags)
 
-    with visit(browser, port, look=look, tiles=tiles, tiles_fail=True) as screen:
+    with visit(browser, port, size=size, tiles=tiles, tiles_fail=True) as screen:
         expect(screen["#problems"]).to_contain_text("cannot fetch the map's tiles")
         expect(screen["#legend [data-key=surveyed]"]).to_be_visible()
         observer.send(each for number in range(3) for each in stay(f"van {number}", "east"))

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from hil_tests.harness.models import model_id, variant
 from hil_tests.harness.processes import radiofix
-from hil_tests.harness.screen import every_look, start, visit
+from hil_tests.harness.screen import both_sizes, start, visit
 from hil_tests.harness.traffic import RECORDINGS, read_lines
 from hil_tests.harness.yard import SIDES, write_zones
 
@@ -24,14 +24,14 @@ def trailer(hours, side):
     return [named | {"time": time.isoformat()} for time in times]
 
 
-@every_look
-def test_where_a_trailer_was_last_night(rig, browser, look):
+@both_sizes
+def test_where_a_trailer_was_last_night(rig, browser, size):
     observer, _, port = start(rig, "--zones", write_zones(rig.folder / "zones.geojson"))
     for hours, side in ((-9, "west"), (-5, "west"), (-4, "east"), (6, "east"), (10, "west")):
         observer.send(trailer(hours, side))
     observer.answers(20)
 
-    with visit(browser, port, look=look, timezone_id=f"Etc/GMT{NOW.hour - 12:+}", locale="en-GB") as screen:
+    with visit(browser, port, size=size, timezone_id=f"Etc/GMT{NOW.hour - 12:+}", locale="en-GB") as screen:
         screen.touch(screen.row("#devices", "trailer 17"))
         screen.press("Last night")
         expect(screen["#past-summary"]).to_contain_text("12 positions")
@@ -65,8 +65,8 @@ def test_where_a_trailer_was_last_night(rig, browser, look):
         expect(screen["#facts"]).to_contain_text("west")
 
 
-@every_look
-def test_the_live_error_a_moved_receiver_and_a_rollback(rig, browser, look):
+@both_sizes
+def test_the_live_error_a_moved_receiver_and_a_rollback(rig, browser, size):
     models, second = rig.folder / "models", variant(rig.model, rig.folder / "second.tflite")
     for model in (rig.model, second):
         radiofix("models", "publish", model, "--dir", models)
@@ -79,7 +79,7 @@ def test_the_live_error_a_moved_receiver_and_a_rollback(rig, browser, look):
                 reading |= {"latitude": 51.2915, "longitude": 4.2865}
     observer.send(frames)
 
-    with visit(browser, port, look=look) as screen:
+    with visit(browser, port, size=size) as screen:
         expect(screen["#errors"]).to_contain_text(f"in {len(frames)} frames")
         expect(screen["#receiver-health li"].first).to_contain_text(moved)
         expect(screen["#receiver-count"]).to_have_text("5, 1 to look at")

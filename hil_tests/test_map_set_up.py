@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 from hil_tests.harness import care_home
 from hil_tests.harness.care_home import CORNERS, HEIGHT, MARGIN, WIDTH, Radio
 from hil_tests.harness.phone import call
-from hil_tests.harness.screen import every_look, start, visit
+from hil_tests.harness.screen import both_sizes, start, visit
 from hil_tests.harness.yard import crossings, stay, write_zones
 from radiofix_edge.site import great_circle
 from radiofix_gateway.survey.store import SurveyStore
@@ -52,13 +52,13 @@ def draw(screen, tool, name, *points):
     expect(screen.row("#zones", name)).to_be_visible()
 
 
-@every_look
-def test_plans_receivers_and_names(rig, browser, look):
+@both_sizes
+def test_plans_receivers_and_names(rig, browser, size):
     observer, service, port = new_site(rig)
     Radio(observer).send("70B3D57ED0001234", (3, 3))
     plan = care_home.write_plan(rig.folder / "plan.svg", SCRIPT)
 
-    with visit(browser, port, look=look) as screen:
+    with visit(browser, port, size=size) as screen:
         screen.press("Set-up")
         screen.look_at("set-up-empty")
         for floor in ("0", "Attic"):
@@ -127,15 +127,15 @@ def test_a_plan_is_turned_onto_the_globe_and_mistakes_are_named(rig, browser):
     assert not [*rig.folder.glob("state/**/*.png")]
 
 
-@every_look
-def test_zones_are_drawn_named_moved_and_deleted(rig, browser, look):
+@both_sizes
+def test_zones_are_drawn_named_moved_and_deleted(rig, browser, size):
     _, _, port = new_site(rig)
     care_home.put_plan(port)
 
     def has_box(name, box):
         return name in (zones := zones_of(port)) and box_of(zones[name]) == pytest.approx(box, abs=0.3)
 
-    with visit(browser, port, "#tab=set-up", look) as screen:
+    with visit(browser, port, "#tab=set-up", size) as screen:
         draw(screen, "Rectangle", "Room 1", (0, 0), (6, 7))
         draw(screen, "Outline", "<i>Lounge</i>", (18, 9), (30, 9), (30, 16), (18, 9))
         draw(screen, "Circle", "Door", (30, 3), (33, 3))
@@ -198,16 +198,17 @@ def test_the_editor_keeps_what_others_wrote_and_its_zones_raise_events(rig, brow
     assert sorted(crossings(observer.bodies("zone"))) == ["enter pen", "enter theirs"]
 
 
-@every_look
-def test_signing_in_and_unlocking(rig, browser, look):
+@both_sizes
+def test_signing_in_and_unlocking(rig, browser, size):
     tokens = {"RADIOFIX_HTTP_TOKEN": VIEWER, "RADIOFIX_HTTP_ADMIN_TOKEN": ADMIN}
     _, _, port = new_site(rig, env=tokens)
 
-    with visit(browser, port, "#tab=set-up", look) as screen:
+    with visit(browser, port, "#tab=set-up", size) as screen:
         for token in ("wrong", VIEWER):
             screen.look_at("sign-in")
             screen["#token"].fill(token)
-            screen.press("Sign in")
+            with screen.page.expect_navigation():
+                screen.press("Sign in")
         screen["#unlock input"].fill(VIEWER)
         screen.press("Unlock")
         expect(screen["#alerts"]).to_have_text("That is not the admin token.")

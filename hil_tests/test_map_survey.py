@@ -3,14 +3,13 @@
 import math
 import re
 
-import pytest
 from playwright.sync_api import expect
 
 from hil_tests.harness import care_home
 from hil_tests.harness.care_home import RECEIVERS, ROOMS, Radio, middle
 from hil_tests.harness.phone import call
 from hil_tests.harness.processes import radiofix
-from hil_tests.harness.screen import every_look, start, visit
+from hil_tests.harness.screen import both_sizes, start, visit
 from hil_tests.harness.traffic import RECORDINGS, read_lines
 from radiofix_gateway.survey.store import SurveyStore
 
@@ -74,10 +73,10 @@ class Home:
         return dict.fromkeys(counters, place)
 
 
-@every_look
-def test_standing_walking_and_undoing(rig, browser, look):
+@both_sizes
+def test_standing_walking_and_undoing(rig, browser, size):
     home = Home(rig)
-    with visit(browser, home.port, "#tab=survey", look) as screen:
+    with visit(browser, home.port, "#tab=survey", size) as screen:
         screen.look_at("survey-pick")
         home.pick(screen)
         home.send((3, 8), 2)  # before any tap
@@ -117,7 +116,7 @@ def test_standing_walking_and_undoing(rig, browser, look):
 
 def test_a_lost_connection_or_a_locked_screen_loses_and_mislabels_nothing(rig, browser):
     home = Home(rig)
-    with visit(browser, home.port, look="phone-light") as screen:
+    with visit(browser, home.port, size="phone") as screen:
         page = screen.page
         page.clock.set_system_time(1_700_000_000)  # the phone's is far off
         page.reload()
@@ -178,7 +177,7 @@ def test_only_times_that_were_vouched_for_become_legs(rig, browser):
 
 def test_twelve_rooms_by_the_advice_give_a_model_that_finds_the_room(rig, browser):
     home, visited = Home(rig), []
-    with visit(browser, home.port, "#tab=survey", "phone-light") as screen:
+    with visit(browser, home.port, "#tab=survey", "phone") as screen:
         home.pick(screen)
         for number in range(1, 13):
             advice = screen.page.evaluate(NEXT)
@@ -201,15 +200,15 @@ def test_twelve_rooms_by_the_advice_give_a_model_that_finds_the_room(rig, browse
         screen.look_at("care-home")
 
 
-@pytest.mark.parametrize("look", ["desktop-dark", "phone-light"])
-def test_a_gps_device_shows_its_coverage_outdoors(rig, browser, look):
+@both_sizes
+def test_a_gps_device_shows_its_coverage_outdoors(rig, browser, size):
     observer, _, port = start(rig, "--db", rig.folder / "site.db", model=rig.folder / "models")
     frames = [
         {"device": "van", "readings": each["readings"], "truth": each["truth"], "counter": counter}
         for counter, each in enumerate(read_lines(RECORDINGS / "yard.truth.jsonl"))
     ]
     observer.send(frames)
-    with visit(browser, port, "#tab=survey", look) as screen:
+    with visit(browser, port, "#tab=survey", size) as screen:
         screen.touch(screen.row("#heard", "van"))
         expect(screen["#step"]).to_contain_text("It has a GPS")
         expect(screen["#survey-total"]).to_contain_text(f"{len(frames)} frames")

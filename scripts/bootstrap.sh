@@ -33,4 +33,5 @@ bootstrap() {
     fi
     PATH="$venv/bin:$PATH"
     export PATH
+    unset PYTHONDONTWRITEBYTECODE # or each process would compile the libraries again
 }

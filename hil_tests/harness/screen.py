@@ -14,19 +14,11 @@ from hil_tests.harness.observer import Observer
 from hil_tests.harness.processes import PATIENCE
 from hil_tests.harness.rig import Service
 
-DESKTOP = {"viewport": {"width": 1280, "height": 800}}
-PHONE = {
-    "viewport": {"width": 360, "height": 740},
-    "is_mobile": True,
-    "has_touch": True,
-    "device_scale_factor": 2,
+SIZES = {
+    "desktop": {"viewport": {"width": 1280, "height": 800}},
+    "phone": {"viewport": {"width": 360, "height": 740}, "is_mobile": True, "has_touch": True},
 }
-LOOKS = {
-    f"{size}-{scheme}": options | {"color_scheme": scheme}
-    for size, options in (("desktop", DESKTOP), ("phone", PHONE))
-    for scheme in ("light", "dark")
-}
-every_look = pytest.mark.parametrize("look", LOOKS)
+both_sizes = pytest.mark.parametrize("size", SIZES)
 
 SQUARE = '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 2 2"><path fill="{}" d="M0 0h1v1H0z"/></svg>'
 GROUND, MARKERS, RED, GREEN = 0, 1, 0, 1
@@ -53,6 +45,26 @@ _PIXEL = """async (point) => {
     return [left + x, top + y];
 }"""
 
+# What sticks out sideways, and text that is hard to read against what lies behind it.
+_FLAWS = """() => {
+    const channels = (colour) => colour.match(/[\\d.]+/g).map(Number);
+    const light = (colour) => channels(colour).slice(0, 3)
+        .reduce((sum, value, index) => sum + [0.21, 0.72, 0.07][index] * (value / 255) ** 2.2, 0.05);
+    const canvas = matchMedia("(prefers-color-scheme: dark)").matches ? "rgb(18 18 18)" : "rgb(255 255 255)";
+    const behind = (element) => {
+        const colour = element ? getComputedStyle(element).backgroundColor : canvas;
+        return channels(colour)[3] === 0 ? behind(element.parentElement) : colour;
+    };
+    const faint = [...document.querySelectorAll("body *")].filter((each) => {
+        const ratio = light(getComputedStyle(each).color) / light(behind(each));
+        const hasText = [...each.childNodes].some((node) => node.nodeType === 3 && node.data.trim());
+        return hasText && each.checkVisibility() && Math.max(ratio, 1 / ratio) < 3.5;
+    });
+    const wide = [...document.querySelectorAll("html, aside, #card, dialog")]
+        .filter((each) => each.scrollWidth > each.clientWidth);
+    return [...faint, ...wide].map((each) => each.outerHTML.slice(0, 80));
+}"""
+
 expect.set_options(timeout=PATIENCE * 1000)
 
 
@@ -77,8 +89,8 @@ def start(rig, *flags, **options):
 class Screen:
     """A Playwright page, with a finger on a phone and a mouse elsewhere."""
 
-    def __init__(self, page, look):
-        self.page, self.look, self.is_phone = page, look, look.startswith("phone")
+    def __init__(self, page, size):
+        self.page, self.size, self.is_phone = page, size, size == "phone"
 
     def __getitem__(self, selector):
         return self.page.locator(selector)
@@ -135,17 +147,17 @@ class Screen:
         raise TimeoutError("the page never got there")
 
     def look_at(self, name):
-        """Nothing may stick out sideways. With RADIOFIX_SCREENSHOTS set to a folder, a picture goes there."""
-        sticks_out = """[...document.querySelectorAll("html, aside, #card, dialog")]
-            .filter((each) => each.scrollWidth > each.clientWidth).map((each) => each.tagName)"""
-        if folder := os.environ.get("RADIOFIX_SCREENSHOTS"):
-            self.page.wait_for_timeout(700)
-            self.page.screenshot(path=Path(folder) / f"{name}-{self.look}.png")
-        assert not self.page.evaluate(sticks_out)
+        """In dark and in light. With RADIOFIX_SCREENSHOTS set to a folder, the pictures go there."""
+        for scheme in ("dark", "light"):
+            self.page.emulate_media(color_scheme=scheme)
+            if folder := os.environ.get("RADIOFIX_SCREENSHOTS"):
+                self.page.wait_for_timeout(700)
+                self.page.screenshot(path=Path(folder) / f"{name}-{self.size}-{scheme}.png")
+            assert self.page.evaluate(_FLAWS) == []
 
 
 @contextmanager
-def visit(browser, port, rest="", look="desktop-light", tiles=None, tiles_fail=False, **options):
+def visit(browser, port, rest="", size="desktop", tiles=None, tiles_fail=False, **options):
     """The page, which must raise no error, break no policy, and ask only the service and `tiles`."""
     origin, strangers, errors = f"http://127.0.0.1:{port}/", [], []
 
@@ -156,17 +168,16 @@ def visit(browser, port, rest="", look="desktop-light", tiles=None, tiles_fail=F
         else:
             route.fulfill(body=SQUARE.format("gray"), content_type="image/svg+xml")
 
-    with browser.new_context(**LOOKS[look], **options) as context:
+    with browser.new_context(**SIZES[size], **options) as context:
         context.route(lambda url: not url.startswith(origin), intercept)
         page = context.new_page()
         page.on("pageerror", lambda error: errors.append(error.stack))
         page.on("console", lambda line: "Content Security Policy" in line.text and errors.append(line.text))
         page.goto(origin + rest)
         try:
-            yield Screen(page, look)
+            yield Screen(page, size)
         except BaseException as error:
             error.add_note(f"The page's errors: {errors}")
-            Screen(page, look).look_at("failure")
             raise
     assert not errors
     assert bool(strangers) == bool(tiles)

@@ -120,7 +120,7 @@ class AreaMap:
             np.hstack([_BEND * np.arcsinh((outside - inside) / _BEND) / 2, misfit]),
             shift,
             variances,
-            elsewhere,
+            np.asarray(elsewhere, np.float32),
         )
 
     def place_outside(self, scores: Array, softness: float) -> tuple[Posterior, Array]:

@@ -86,8 +86,9 @@ class CoarseMap:
         scores = np.float32(_HEARING) * sums.hearing - (sums.counts + _TAILS) / 2 * np.log(misfits + _TAILS)
         scores -= scores.max(axis=1, keepdims=True)
         scores *= np.minimum(_TRUST / np.sqrt(np.maximum(sums.counts, 1)), 1)
-        weights = np.exp(np.maximum(scores, _UNLIKELY))
-        return Weighing(weights / weights.sum(axis=1, keepdims=True), gains, np.asarray(misfits, np.float32))
+        weights = np.exp(np.maximum(scores, _UNLIKELY), dtype=np.float32)
+        weights /= weights.sum(axis=1, keepdims=True)
+        return Weighing(weights, gains, np.asarray(misfits, np.float32))
 
 
 def _cells(places: Array, error: float) -> Indices:

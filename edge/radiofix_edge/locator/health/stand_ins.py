@@ -53,4 +53,5 @@ def stand_ins(coarse: CoarseMap, links: Links, may_mix: bool) -> StandIns:
     rssi, snr = np.append(own.rssi, levels), np.append(own.snr, np.full_like(levels, np.nan))
     order = np.argsort(rows, kind="stable")
     drawn = own._replace(frame=rows[order], receiver=receivers[order], rssi=rssi[order], snr=snr[order])
-    return StandIns(drawn, starts, 1 + _WIDENING * lacking / np.maximum(counts + lacking, 1) ** 1.5)
+    widening = 1 + _WIDENING * lacking / np.maximum(counts + lacking, 1) ** 1.5
+    return StandIns(drawn, starts, np.asarray(widening, np.float32))

@@ -68,7 +68,10 @@ function showOuting(outing) {
   showLevels("hearing", heard?.readings ?? []);
   setText($("survey-total"), `The survey has ${counted(coverage.frames, "frame")}. When it is done, radiofix retrain makes the model.`);
 
-  if (wasCollecting && stay && !isCollecting) navigator.vibrate?.(200);
+  if (wasCollecting && stay && !isCollecting) {
+    navigator.vibrate?.(200);
+    coverage.askNow();
+  }
   wasCollecting = isCollecting;
 }
 
