@@ -76,12 +76,12 @@ def test_websockets_carry_a_replay_and_a_backlog(rig, scheme):
 
 
 def test_an_answer_over_the_brokers_packet_size_costs_only_itself(rig):
-    broker, port = rig.broker(OPEN, "max_packet_size 900"), rig.plug()
+    broker, port = rig.broker(OPEN, "max_packet_size 1500"), rig.plug()
     observer = rig.observer(broker.url)
     service = rig.service("--mqtt", broker.url, "--serial", port.path)
     observer.status(state="online")
 
-    port.write(lines([frame(1, "é" * 250), frame(2)]))
+    port.write(lines([frame(1, "🚚" * 250), frame(2)]))
 
     assert counters(observer.answers(1)) == [2]
     assert "Packet too large" in observer.status(answers_dropped=1)["delivery_problem"]
