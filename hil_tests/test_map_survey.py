@@ -179,6 +179,7 @@ def test_twelve_rooms_by_the_advice_give_a_model_that_finds_the_room(rig, browse
     home, visited = Home(rig), []
     with visit(browser, home.port, "#tab=survey", "phone") as screen:
         home.pick(screen)
+        expect(screen["#next"]).to_contain_text("Best next")
         for number in range(1, 13):
             advice = screen.page.evaluate(NEXT)
             visited.append(min(ROOMS, key=lambda room: math.dist(advice, middle(room))))

@@ -5,6 +5,7 @@ import { Sheet, disc, ink } from "./sheet.js";
 
 const EQUATOR = 40075017; // metres
 const SPACING_SAMPLES = 200;
+const ROUND = 50; // corners, past which a zone is a circle or the like
 const LABEL_SIZES = [13, 9]; // pixels; the larger that fits
 
 export class Ground {
@@ -149,12 +150,13 @@ function paintZone(context, sheet, { label, rings, bounds }) {
   ink(context, { stroke: sheet.colour("zone"), width: 1.75 });
   const fits = LABEL_SIZES.find((height) => {
     context.font = `600 ${height}px system-ui, sans-serif`;
-    return context.measureText(label).width < size.x + 4;
+    return context.measureText(label).width < size.x + (height === LABEL_SIZES[0] ? -8 : 2);
   });
   if (!fits) return;
   // Under a level top edge, where it covers no device in the middle.
   const top = L.bounds(rings[0].filter(({ y }) => (y - bounds.min.y) * sheet.scale < 2)), isLevel = top.getSize().x > bounds.getSize().x / 2;
   const { x, y } = sheet.place(isLevel ? top.getCenter() : rings[0].reduce((sum, corner) => sum.add(corner)).divideBy(rings[0].length));
   context.textAlign = "center";
-  sheet.label(context, label, x, y + (isLevel ? 1.4 : 0.4) * fits, sheet.colour("zone"));
+  const isRound = rings[0].length > ROUND;
+  sheet.label(context, label, x, y + (isLevel ? 1.4 : 0.4) * fits - (isRound ? size.y / 3 : 0), sheet.colour("zone"));
 }

@@ -14,7 +14,7 @@ const inMetres = ({ x, y }) => L.point(x, y).divideBy(stage.ground.perMetre);
 const metresOf = (point) => inMetres(stage.ground.project(point));
 
 class Coverage {
-  frames = 0;
+  frames = null; // until the service has told
   enough = 10;
   #spots = []; // each is across, up, floor and frames
   #skipped = [];

@@ -44,7 +44,10 @@ function showButtons(outing) {
   $("vouch").hidden = !outing?.hasLapsed;
   $("marking").hidden = !outing || outing.hasLapsed || usesGps();
   const wasOut = document.body.classList.contains("surveying");
-  if (document.body.classList.toggle("surveying", Boolean(outing)) !== wasOut) stage.fit();
+  if (document.body.classList.toggle("surveying", Boolean(outing)) !== wasOut) {
+    stage.fit();
+    coverage.askNow();
+  }
   if (!outing) return;
   [$("stand").ariaPressed, $("walk").ariaPressed] = [!outing.walks, outing.walks];
   [$("stop").disabled, $("undo").disabled] = [!outing.isCollecting, !outing.last];
@@ -60,13 +63,13 @@ function showOuting(outing) {
     : outing.spot && heard?.hasTruth && "Its last frame has a position of its own, which is stored in place of your mark.");
 
   coverage.enough = enough;
-  next = stay && isCollecting ? undefined : coverage.next(here());
+  next = (stay && isCollecting) || coverage.frames === null ? undefined : coverage.next(here());
   const way = next && here() ? `${metres(stage.metres(here(), next))} from here` : "on the map";
   setText($("next"), next ? `Best next: the dashed ring, ${way}.` : next === null && "This floor is covered. Another pass on another day helps most.");
   $("skip").hidden = !next;
   setText($("hearing-count"), heard && `Heard by ${counted(heard.readings.length, "receiver")}`);
   showLevels("hearing", heard?.readings ?? []);
-  setText($("survey-total"), `The survey has ${counted(coverage.frames, "frame")}. When it is done, radiofix retrain makes the model.`);
+  setText($("survey-total"), coverage.frames !== null && `The survey has ${counted(coverage.frames, "frame")}. When it is done, radiofix retrain makes the model.`);
 
   if (wasCollecting && stay && !isCollecting) {
     navigator.vibrate?.(200);
