@@ -104,14 +104,15 @@ def test_zones_are_replaced_whole_and_never_over_anothers_change(rig):
     assert crossings(observer.bodies("zone")) == [f"enter pen {statuses.index(200)}"]
 
 
-def test_zones_drawn_without_a_file_outlive_a_restart(rig):
-    observer, service, port = start(rig)
+def test_zones_drawn_without_a_file_outlive_a_restart_without_http(rig):
+    observer, service, port = start(rig, "--state", rig.folder / "own")
     assert call(port, "GET", "/zones.geojson").json["features"] == []
     zones = write_zones(rig.folder / "any.geojson").read_bytes()
     assert call(port, "PUT", "/zones.geojson", zones).status == 200
     observer.send(stay("van", "west"))
     wait_for(lambda: observer.bodies("zone"), "an event")
     assert service.stop() == 0
+    service.command = [each for each in service.command if each not in ("--http", str(port))]
     service.start()
     observer.send(stay("van", "east", 1))
     wait_for(lambda: len(observer.bodies("zone")) == 3, "more events")

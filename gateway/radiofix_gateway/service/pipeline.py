@@ -55,7 +55,7 @@ class Pipeline:
         self.locator: Locator | None = None  # None without a model
         self.site: Site | None = None  # the model's, or else that of the first frame with coordinates
         self.score = LiveScore(None)
-        self._wants_beliefs = bool(settings.zones or settings.http)
+        self._wants_beliefs = zones.has_file or bool(settings.http)
         self._configured_names = {name_key(device): name for device, name in settings.names.items()}
         self._names = self._configured_names | layout.layout.names
         for state in zones.states():
