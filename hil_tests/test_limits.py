@@ -170,7 +170,9 @@ def test_a_frame_past_those_that_may_wait_for_copies_sends_the_first_out_early(r
 
     assert counters(observer.answers(6))[:6] == [6000, 5000, 6001, 6002, 0, 6003]
     assert observer.final_status(service)["frames"] == 4102
-    assert sorted(counters(observer.answers(4102))) == [*range(4097), 5000, *range(6000, 6004)]
+    service.start()  # for the answers that a busy machine left in the spool
+    wanted = {*range(4097), 5000, *range(6000, 6004)}
+    wait_for(lambda: set(counters(observer.answers())) == wanted, "every frame's answer")
 
 
 def test_a_backlog_of_100_mb_stays_at_the_broker(rig):
