@@ -40,7 +40,7 @@ def listen(rig, messages, *flags, topic="radiofix/frames", qos=1, broker=None):
     broker = broker or rig.broker("allow_anonymous true", "log_type all")
     observer = rig.observer(broker.url)
     process = rig.command("doctor", "--mqtt", broker.url, "--model", rig.model, "--seconds", 600, *flags)
-    broker.wait_for_log("Sending SUBACK to radiofix-doc-")
+    broker.wait_for_log("radiofix/services/+/status")  # the last of its subscriptions
     for message in messages:
         observer.publish(topic, message, qos)
     observer.send([b""])  # no uplink, and its acknowledgement follows them all

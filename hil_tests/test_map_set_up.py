@@ -150,6 +150,7 @@ def test_zones_are_drawn_named_moved_and_deleted(rig, browser, size):
         screen.drag((3, 3), (9, 3))
         screen.until(lambda: has_box("Room 1", [6, 0, 12, 7]))
         screen.press("Move", "#task")
+        expect(screen["#task [aria-pressed=false]"]).to_have_text("Move")
         screen.drag((12, 7), (15, 5))
         screen.until(lambda: has_box("Room 1", [6, 0, 15, 5]))
         screen.press("Rename", "#task")

@@ -128,7 +128,8 @@ class Screen:
             for kind, points in [("Start", way[:1]), *(("Move", [each]) for each in way[1:]), ("End", [])]:
                 touches = [{"x": x, "y": y} for x, y in points]
                 session.send("Input.dispatchTouchEvent", {"type": f"touch{kind}", "touchPoints": touches})
-                self.page.wait_for_timeout(30)
+                # The finger rests at the end, since Chromium drops the next tap after a fling.
+                self.page.wait_for_timeout(300 if points == way[-1:] else 30)
         else:
             self.page.mouse.move(x, y)
             self.page.mouse.down()
