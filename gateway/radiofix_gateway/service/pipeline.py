@@ -55,7 +55,6 @@ class Pipeline:
         self.locator: Locator | None = None  # None without a model
         self.site: Site | None = None  # the model's, or else that of the first frame with coordinates
         self.score = LiveScore(None)
-        self._wants_beliefs = zones.has_file or bool(settings.http)
         self._configured_names = {name_key(device): name for device, name in settings.names.items()}
         self._names = self._configured_names | layout.layout.names
         for state in zones.states():
@@ -111,6 +110,10 @@ class Pipeline:
         self.layout.set_name(device, name)
         self._names = self._configured_names | self.layout.layout.names
         self.timeline.rename(device, self.own_name(device))
+
+    @property
+    def _wants_beliefs(self) -> bool:
+        return self.zones.has_file or bool(self._settings.http)
 
     def own_name(self, device: str) -> str | None:
         """The user's, which overrules the server's."""
