@@ -4,13 +4,14 @@
 
 find_python() {
     # TensorFlow and LiteRT trail the newest Python. The older ones are those of Raspberry Pi OS.
-    for candidate in ${PYTHON:-python$(cat "$root/.python-version") python3.13 python3.12 python3.11 python3}; do
-        if "$candidate" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then
+    newest=$(cat "$root/.python-version")
+    for candidate in ${PYTHON:-python$newest python3.13 python3.12 python3.11 python3}; do
+        if "$candidate" -c "import sys; sys.exit(not 11 <= sys.version_info.minor <= ${newest#3.})" 2>/dev/null; then
             echo "$candidate"
             return
         fi
     done
-    echo "radiofix needs Python 3.11 to $(cat "$root/.python-version"): install it, or set PYTHON to its path." >&2
+    echo "radiofix needs Python 3.11 to $newest: install it, or set PYTHON to its path." >&2
     return 1
 }
 
